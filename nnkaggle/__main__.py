@@ -1,0 +1,5 @@
+"""`python -m nnkaggle`."""
+
+from nnkaggle.cli import run
+
+run()

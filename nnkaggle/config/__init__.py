@@ -1,0 +1,1 @@
+"""The typed config: its schema, and reading and writing it as YAML."""

@@ -1,0 +1,1 @@
+"""A competition's files, and the one reader of tables."""

@@ -1,0 +1,114 @@
+"""Recognising a table's layout from its first lines: the separator, the header, and the decimal mark."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from nnkaggle import limits
+from nnkaggle.dataset.spelling import NUMBER, name_key
+from nnkaggle.errors import DataError, quoted
+
+HEAD_LINES = 100
+TITLE_LINES = 30
+# Neither 1,234 nor 1.234 proves anything: each may be a thousand or a fraction.
+COMMA_DECIMAL = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
+POINT_DECIMAL = re.compile(r"[-+]?(?![1-9]\d{0,2}\.\d{3}$)(\d*|\d{1,3}(,\d{3})+)\.\d+([eE][-+]?\d+)?")
+
+Record = tuple[range, list[str]]  # the lines it spans, from 0, and its cells
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header_lines: range  # from 0
+    written: list[str]  # the header's cells as they stand
+    names: list[str]
+    width: int  # fields in a row: more than the names when each row ends in a separator
+    decimal: str | None  # None: the first lines do not show it
+
+
+def recognise(head: list[str], name: str, expected: Collection[str] = ()) -> Layout:
+    """`expected` are column names that the caller hopes for; they settle which line is the header."""
+    if head and "\0" in head[0]:
+        raise DataError(
+            f"{name} is not UTF-8 text. Save it as UTF-8 CSV, or set the key dataset.encoding (--encoding)."
+        )
+    candidates = {separator: _records(head, separator) for separator in ",;\t|"}
+    separator = max(candidates, key=lambda mark: _regularity(candidates[mark]))
+    records = candidates[separator]
+    if not records:
+        raise DataError(f"{name} is empty. Export or download it again.")
+    at = _header_index(records, {name_key(column) for column in expected if column})
+    lines, written = records[at]
+    body = [cells for _, cells in records[at + 1 :]]
+    used = max(_used(written), min(len(written), max(map(_used, body), default=0)))
+    if used > limits.COLUMNS:
+        raise DataError(f"{name} has {used:,} columns, past the limit of {limits.COLUMNS:,}. Keep fewer.")
+    names = [cell.strip() or (f"column {i + 1}" if i else "") for i, cell in enumerate(written[:used])]
+    refuse_repeats(names, f"{name}, line {lines.start + 1}")
+    width = _usual([len(cells) for cells in body if used <= len(cells) and _used(cells) <= used] or [used])
+    cells = [cell.strip() for row in body[: 1 + 2000 // width] for cell in row]
+    commas, points = (any(map(pattern.fullmatch, cells)) for pattern in (COMMA_DECIMAL, POINT_DECIMAL))
+    decimal = "." if points else "," if commas and separator != "," else None
+    return Layout(separator, lines, written, names, width, decimal)
+
+
+def refuse_repeats(names: list[str], where: str) -> None:
+    for column, count in Counter(names).items():
+        if count > 1:
+            raise DataError(f"{where}: {count} columns are named {quoted(column)}. Rename or remove the duplicate.")
+
+
+def _records(head: list[str], separator: str) -> list[Record]:
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    records: list[Record] = []
+    start = 0
+    try:
+        for cells in reader:
+            if _used(cells) and not cells[0].lower().startswith(("sep=", "```")):
+                records.append((range(start, reader.line_num), cells))
+            start = reader.line_num
+    except csv.Error:
+        pass  # the reader reports it with its line
+    return records
+
+
+def _used(cells: list[str]) -> int:
+    """How many cells there are up to the last one that holds something."""
+    return next((i for i in range(len(cells), 0, -1) if cells[i - 1].strip()), 0)
+
+
+def _usual(widths: list[int]) -> int:
+    return Counter(widths).most_common(1)[0][0]
+
+
+def _regularity(records: list[Record]) -> tuple[int, int]:
+    """The right separator cuts the most lines into the same number of fields."""
+    widths = Counter(len(cells) for _, cells in records if len(cells) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _header_index(records: list[Record], expected: set[str]) -> int:
+    top = [cells for _, cells in records[:TITLE_LINES]]
+    if expected:
+        hits = [len(expected.intersection(map(name_key, cells))) * (_used(cells) > 1) for cells in top[:12]]
+        if max(hits) >= min(2, len(expected)):
+            return hits.index(max(hits))
+    # Titles are short or mostly blank. A header's first cell may be blank, above an index.
+    used = _usual([_used(cells) for _, cells in reversed(records)])
+    full = [i for i, cells in enumerate(top) if 1 + sum(bool(c.strip()) for c in cells[1:]) >= used - used // 8] or [0]
+    first = full[0]
+    if first and NUMBER.fullmatch(top[first][0].strip()):
+        return first - 1  # data under a header that is too short
+    # In a narrow table, export details are as wide as the header; an empty row sets them apart from it.
+    for i in full[1:]:
+        apart = records[i][0].start > records[i - 1][0].stop
+        if apart and not _has_number(top[i]) and all(_has_number(cells) for _, cells in records[i + 1 :]):
+            return i if i + 1 < len(records) and not any(NUMBER.fullmatch(cells[0]) for cells in top[:i]) else first
+    return first
+
+
+def _has_number(cells: list[str]) -> bool:
+    return any(NUMBER.fullmatch(cell.strip()) for cell in cells)

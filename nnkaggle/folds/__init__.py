@@ -1,0 +1,1 @@
+"""Splitting the rows, and fitting a model for each split."""

@@ -1,0 +1,76 @@
+"""Running fits side by side on this machine."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from nnkaggle.config.schema import Config
+from nnkaggle.folds.fit import Fitted, Problem, fit
+from nnkaggle.folds.splits import Split
+
+Job = tuple[Config, Split]
+Progress = Callable[[float], None]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Pool(Protocol):
+    workers: int
+
+    def fit_all(self, jobs: Sequence[Job], progress: Progress) -> list[Fitted]:
+        """The fits, in the jobs' order."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalPool:
+    def __init__(self, problem: Problem, workers: int | None) -> None:
+        self.problem, self.workers = problem, workers or cores()
+
+    def fit_all(self, jobs: Sequence[Job], progress: Progress) -> list[Fitted]:
+        return run_all(lambda job, tick: fit(self.problem, *job, tick), jobs, self.workers, progress)
+
+
+def run_all(
+    work: Callable[[Item, Progress], Result], items: Sequence[Item], workers: int, progress: Progress
+) -> list[Result]:
+    done, stopped = [0.0] * len(items), threading.Event()
+
+    def run(i: int) -> Result:
+        def tick(share: float) -> None:
+            if stopped.is_set():
+                raise CancelledError
+            done[i] = share
+            if workers == 1:
+                progress(sum(done) / len(done))
+
+        return work(items[i], tick)
+
+    workers = min(workers, len(items))
+    if workers == 1:
+        return [run(i) for i in range(len(items))]
+    with ThreadPoolExecutor(workers) as executor:
+        try:
+            futures = [executor.submit(run, i) for i in range(len(items))]
+            while (state := wait(futures, 0.1, FIRST_EXCEPTION)).not_done and not any(
+                f.exception() for f in state.done
+            ):
+                progress(sum(done) / len(done))
+            return [future.result() for future in futures]
+        finally:
+            stopped.set()
+            executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Parallel folds use the cores better than parallel products, and the result no longer depends on their number."""
+    with threadpool_limits(1, user_api="blas"):
+        yield

@@ -1,0 +1,1 @@
+"""What a config leaves open, worked out from the files."""

@@ -1,0 +1,1 @@
+"""The net, its losses and its optimizers."""

@@ -1,0 +1,1 @@
+"""The submission, the weights file and the run folder."""

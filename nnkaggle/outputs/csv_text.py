@@ -1,0 +1,43 @@
+"""Columns to CSV text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import IO
+
+import numpy as np
+
+from nnkaggle.arrays import Array
+from nnkaggle.dataset.spelling import NUMBER
+
+CELLS_AT_ONCE = 2**19
+_NEEDS_QUOTES = re.compile(r'[,"\n\r]|^ ')
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_header(file: IO[str], names: Iterable[str]) -> None:
+    file.write(",".join(_quote(name) for name in names) + "\n")
+
+
+def write_rows(file: IO[str], columns: Sequence[Array]) -> None:
+    """Text goes as it is, and floats with the nine digits that keep a float32."""
+    row = ",".join("%.9g" if column.dtype.kind == "f" else "%s" for column in columns) + "\n"
+    step = 1 + CELLS_AT_ONCE // len(columns)
+    for start in range(0, len(columns[0]), step):
+        pieces = [column[start : start + step] for column in columns]
+        cells = np.empty((len(pieces[0]), len(pieces)), dtype=object)
+        for i, piece in enumerate(pieces):
+            plain = piece.dtype != object or not re.search(r'[,"\n\r]|\0 ', "\0" + "\0".join(piece))
+            cells[:, i] = piece if plain else [_quote(cell) for cell in piece]
+        file.write(row * len(cells) % tuple(cells.ravel()))
+
+
+def inert(cells: Array) -> Array:
+    """Text that a spreadsheet will not run as a formula. Never for a submission, whose text must be exact."""
+    if cells.dtype != object or not re.search(r"\0[-=+@\t\r]", "\0" + "\0".join(cells)):
+        return cells
+    risky = [cell.startswith(_FORMULA_STARTS) and not NUMBER.fullmatch(cell) for cell in cells]
+    return np.where(risky, "'" + cells, cells)
+
+
+def _quote(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell

@@ -1,0 +1,48 @@
+"""The run folder's files, and the record of the run in scores.json."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from nnkaggle.errors import OutputError
+from nnkaggle.folds.fit import Curve
+from nnkaggle.task.evaluation import Evaluation
+
+CONFIG = "config.yaml"
+SCORES = "scores.json"
+HELD_OUT = "held_out_predictions.csv"
+TEST = "test_predictions.csv"
+WEIGHTS = "weights.npz"
+SUBMISSION = "submission.csv"
+FILES = (SCORES, CONFIG, HELD_OUT, TEST, WEIGHTS, SUBMISSION)
+
+
+class Scores(Evaluation, kw_only=True):
+    nnkaggle: str  # the version that wrote it
+    train_score: float | None
+    parameters: int
+    synthetic: bool
+    data: str | None  # the competition's folder or zip, from the run folder
+    seconds: dict[str, float]
+    curves: list[Curve]  # for each fold model
+
+
+def read_scores(folder: Path) -> Scores | None:
+    """None where a weights file stands alone."""
+    try:
+        return msgspec.json.decode((folder / SCORES).read_bytes(), type=Scores)
+    except (OSError, msgspec.MsgspecError):
+        return None
+
+
+def refuse_foreign_files(folder: Path) -> None:
+    """A run replaces an earlier run, but not a user's own file that happens to have one of our names."""
+    if os.path.lexists(folder) and not os.path.isdir(folder):
+        raise OutputError(f"{folder} is a file, not a folder. Choose another --out.")
+    present = [name for name in FILES if os.path.exists(folder / name)]
+    ours = HELD_OUT in present and TEST in present or read_scores(folder) is not None
+    if present and not ours:
+        raise OutputError(
+            f"{folder / present[0]} is not from an nnkaggle run and would be lost. Move it, or choose another --out."
+        )

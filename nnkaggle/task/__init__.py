@@ -1,0 +1,1 @@
+"""What is predicted, how answers are decided, and how they are scored."""

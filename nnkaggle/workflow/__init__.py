@@ -1,0 +1,1 @@
+"""The commands as plain functions: the Python API. Nothing here prints."""
