@@ -11,11 +11,16 @@ if TYPE_CHECKING:
     from nnkaggle.listener import Listener as Listener
     from nnkaggle.workflow.check import check as check
     from nnkaggle.workflow.demo import demo as demo
+    from nnkaggle.workflow.download import download as download
     from nnkaggle.workflow.evaluate import evaluate as evaluate
     from nnkaggle.workflow.init import init as init
     from nnkaggle.workflow.predict import predict as predict
     from nnkaggle.workflow.predict import predict_to as predict_to
+    from nnkaggle.workflow.report import report as report
+    from nnkaggle.workflow.runs import runs as runs
+    from nnkaggle.workflow.submit import submit as submit
     from nnkaggle.workflow.train import train as train
+    from nnkaggle.workflow.tune import tune as tune
 
 # Imported on first use, so that `nnkaggle --help` loads neither NumPy nor pandas.
 _HOMES = {
@@ -24,11 +29,16 @@ _HOMES = {
     "NnkaggleError": "errors",
     "check": "workflow.check",
     "demo": "workflow.demo",
+    "download": "workflow.download",
     "evaluate": "workflow.evaluate",
     "init": "workflow.init",
     "predict": "workflow.predict",
     "predict_to": "workflow.predict",
+    "report": "workflow.report",
+    "runs": "workflow.runs",
+    "submit": "workflow.submit",
     "train": "workflow.train",
+    "tune": "workflow.tune",
 }
 
 

@@ -7,7 +7,7 @@ import sys
 import click
 
 from nnkaggle import __version__
-from nnkaggle.cli import modelling, terminal
+from nnkaggle.cli import improving, modelling, reporting, round_trip, terminal
 from nnkaggle.errors import NnkaggleError
 
 
@@ -32,7 +32,11 @@ class Commands(click.Group):
             terminal.fail(f"{fault.filename or 'Input or output failed'}: {fault.strerror or fault}.")
 
 
-@click.group(cls=Commands, commands=modelling.COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    commands=[*modelling.COMMANDS, *round_trip.COMMANDS, *reporting.COMMANDS, *improving.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, message="nnkaggle %(version)s")
 def main() -> None:
     """Turn a Kaggle competition's files into a submission, with a small neural net.

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import msgspec
 import numpy as np
 
 from nnkaggle.arrays import Array
@@ -33,8 +32,8 @@ class Choices:
 
 
 class Chooser:
-    def __init__(self, train: Table, test: Table, ramps: int) -> None:
-        self.train, self.test, self.ramps = train, test, ramps
+    def __init__(self, train: Table, test: Table) -> None:
+        self.train, self.test = train, test
         self.choices = Choices()
 
     def column(self, name: str, is_id: bool = False) -> None:
@@ -83,9 +82,7 @@ class Chooser:
         elif len(in_test) >= ENOUGH_ROWS and np.isnan(in_test).all() and np.isnan(numbers).mean() < 0.5:
             self.choices.left_out[name] = "it is blank in the test file"
         elif whole_column or self._familiar(name, spec, np.isin(in_test, distinct) | np.isnan(in_test), len(distinct)):
-            repeats = FEW_VALUES < len(distinct) < len(numbers) / 3 and spec.date is None
-            ramps = self.ramps if len(distinct) > 2 else 0
-            self.choices.features[name] = Number(**source, ramps=ramps, count=repeats, target_mean=repeats)
+            self.choices.features[name] = Number(**source)
 
     def _category(self, name: str, spec: Category) -> None:
         column = name if spec.column is None else spec.column
@@ -96,8 +93,7 @@ class Chooser:
         elif (counts == 1).sum() > 0.9 * counts[text.values != ""].sum():
             self.choices.left_out[name] = "nearly every row has a value of its own"
         elif self._familiar(name, spec, self._seen(text, text_of(self.test, column, spec)), len(counts)):
-            many = len(counts) > FEW_VALUES
-            self.choices.features[name] = msgspec.structs.replace(spec, count=many, target_mean=many)
+            self.choices.features[name] = spec
 
     def _seen(self, train: Text, test: Text) -> Array:
         some = Text.of(test.cells()[:: 1 + len(test.codes) // (10 * LOOKED_AT)])
@@ -122,13 +118,10 @@ class Chooser:
         for part in DATE_PARTS:
             spec = Number(column=column, date=part)  # type: ignore[arg-type]
             numbers = numbers_of(self.train, column, spec)
-            if len(distinct := np.unique(numbers)) < 2:
+            if len(np.unique(numbers)) < 2:
                 continue
             name = self._new_name(column, part)
             self._number(name, spec, numbers, whole_column=part == "time")
-            chosen = self.choices.features.get(name)
-            if isinstance(chosen, Number) and part in ("hour", "weekday", "month"):
-                chosen.ramps = 2 * len(distinct)
         if not np.isnan(train).all() and (test > np.nanmax(train)).mean() > 0.5:
             self.choices.warnings.append(
                 f"Most test rows are later than every training row, so random folds will flatter the score. "

@@ -19,6 +19,7 @@ from nnkaggle.dataset.table import Table, Text
 from nnkaggle.errors import ConfigError, DataError, quoted
 from nnkaggle.features.values import Plan
 from nnkaggle.infer.columns import Choices, Chooser
+from nnkaggle.infer.encodings import with_encodings
 from nnkaggle.listener import Listener
 from nnkaggle.task.task import Task, find_task
 
@@ -49,7 +50,10 @@ def complete(config: Config, frames: Frames | None, listener: Listener) -> Compl
         ids_of(train, train_id)
     metric = config.metric or _choose_metric(config, competition, train, listener)
     task = find_task(train, dataset, metric)
-    choices = Choices() if config.features else _choose_features(config, competition, train)
+    choices = Choices()
+    if not config.features:
+        choices = _choose_features(config, competition, train)
+        choices.features = with_encodings(choices.features, train, task)
     dataset = msgspec.structs.replace(dataset, dates=train.conventions.dates)
     config = msgspec.structs.replace(
         config, dataset=dataset, metric=metric, features=config.features or choices.features
@@ -137,7 +141,7 @@ def _choose_features(config: Config, competition: Competition, train: Table) -> 
     for name in ids:
         ids_of(rows, name)
     rows.conventions.dates = rows.conventions.dates or _date_order(train, worded)
-    chooser = Chooser(train, rows, ramps=16)
+    chooser = Chooser(train, rows)
     for name in names:
         if name not in shared:
             chooser.choices.left_out[name] = "it is not in the test file, and may leak the target"

@@ -31,7 +31,7 @@ def portable(path: Path) -> str:
 
 
 def remember(folder: Path, config: Path | None) -> None:
-    entry = RunEntry(portable(folder), config and portable(config), time.time())
+    entry = RunEntry(portable(folder), portable(config) if config else None, time.time())
     name = hashlib.sha256(os.fsencode(entry.folder)).hexdigest()[:16]
     write_text(RUNS / f"{name}.json", msgspec.json.encode(entry).decode())
 

@@ -1,5 +1,6 @@
 """`predict`: a stored model's answers for the competition's test file, or for any rows."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -89,7 +90,7 @@ def predict_to(
         with swap.holding(path.parent, run_folder.FILES):  # no train may swap the weights in between
             write(Stored.load(path), target)
         return target
-    if not hasattr(output, "write"):
+    if isinstance(output, str | os.PathLike):
         write(Stored.load(path), Path(output))
         return Path(output)
     # Through a file, so that a fault in the last row does not leave the stream with half an answer.

@@ -1,0 +1,5 @@
+"""The tune command."""
+
+import click
+
+COMMANDS: list[click.Command] = []

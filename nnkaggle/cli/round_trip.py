@@ -1,0 +1,5 @@
+"""The download, submit and runs command."""
+
+import click
+
+COMMANDS: list[click.Command] = []
