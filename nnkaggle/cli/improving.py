@@ -1,5 +1,48 @@
 """The tune command."""
 
+import shlex
+from typing import Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+import nnkaggle
+from nnkaggle.cli import options
+from nnkaggle.cli.terminal import Console, one_line, say, say_json
+
+
+@click.command()
+@options.config_to_train
+@click.option(
+    "--trials",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Stop after this many; the config as it is counts as the first.  [default: 40, without --seconds]",
+)
+@click.option(
+    "--seconds",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="S",
+    help="Finish in about this time, the confirmation included.",
+)
+@click.option("--output", metavar="FILE", help="Where to write the config.  [default: <config's stem>-tuned.yaml]")
+@options.data
+@options.settings
+@options.jobs
+@options.scheduler
+@options.as_json
+def tune(as_json: bool, **given: Any) -> None:
+    """Search for better settings, and write a config (extra: tune).
+
+    The best trial must beat the starting config again on fresh folds, or the starting config is written. After
+    Ctrl-C, the same command goes on where it stopped.
+    """
+    tuned = nnkaggle.tune(**given, listener=Console())
+    if as_json:
+        say_json(tuned)
+        return
+    for line in tuned.summary():
+        say(one_line(line))
+    say(one_line(f"Wrote {tuned.output}. Next: nnkaggle train --config {shlex.quote(str(tuned.output))}"))
+
+
+COMMANDS = [tune]

@@ -1,0 +1,130 @@
+"""Running trials, a batch at a time, within a budget."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from optuna.distributions import BaseDistribution
+
+from nnkaggle.config.schema import Config
+from nnkaggle.errors import ConfigError, TrainingError
+from nnkaggle.files import write_text
+from nnkaggle.folds.fit import Problem
+from nnkaggle.folds.held_out import HeldOut
+from nnkaggle.folds.pool import Pool, Progress, run_all
+from nnkaggle.folds.splits import Split
+from nnkaggle.listener import Listener
+from nnkaggle.search.space import Choice, choice_of
+from nnkaggle.search.trials import Record, Trial
+from nnkaggle.task.metrics import METRICS
+
+BATCH = 8  # trials proposed together; more only if there are more workers
+
+
+class OutOfTime(Exception):
+    pass
+
+
+@dataclass
+class Search:
+    problem: Problem
+    splits: list[Split]
+    pool: Pool
+    config_for: Callable[[Choice], Config]
+    record: Record
+    path: Path  # of the record
+    began: float  # on the monotonic clock, moved back by the time spent before an interruption
+    trials: float
+    seconds: float
+    rematch_fits: int  # for each side; time is kept back for them
+    listener: Listener
+    saving: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def sign(self) -> int:
+        return 1 if METRICS[self.problem.task.metric].higher_is_better else -1
+
+    def best(self) -> Trial:
+        """The earliest, of equals."""
+        complete = [trial for trial in self.record.trials if trial.state == "complete"]
+        return max(complete, key=lambda trial: self.sign * (trial.score or 0))
+
+    def run(self, space: dict[str, BaseDistribution]) -> None:
+        record, start = self.record, self.config_for({})
+        self._save()
+        if record.trials[0].state == "waiting":
+            self._try(0, self._show)
+        place = choice_of(start, space)
+        while self._time_left(0) > 0:
+            if not self._waiting() and len(record.trials) < self.trials:
+                record.add_batch(max(BATCH, self.pool.workers), space, place, self.sign, start.seed)
+            if not (waiting := self._waiting()):
+                break
+            run_all(self._try, waiting, self.pool.workers, self._show)
+            best = self.best()
+            self.listener.notice(
+                f"After {sum(trial.state != 'waiting' for trial in record.trials)} trials and "
+                f"{time.monotonic() - self.began:.0f} s: best {start.metric} {best.score:.5g}, "
+                f"from {record.trials[0].score:.5g}."
+            )
+            if self._waiting():
+                break
+        self.listener.progress("Searching", 1)
+
+    def _waiting(self) -> list[int]:
+        return [i for i, trial in enumerate(self.record.trials) if trial.state == "waiting" and i < self.trials]
+
+    def _try(self, number: int, tick: Progress) -> None:
+        """The starting config's folds run side by side, and to the end. Other trials go a fold at a time."""
+        trial, began = msgspec.structs.replace(self.record.trials[number], merits=[]), time.monotonic()
+        step = 1 if number else len(self.splits)
+
+        def watch(_: float) -> None:
+            tick(0)
+            if number and self._time_left(time.monotonic() - began) <= 0:
+                raise OutOfTime
+
+        try:
+            watch(0)
+            config, predictions, merits = self.config_for(trial.settings), [], []
+            while len(predictions) < len(self.splits) and not (merits and self.record.is_weak(trial)):
+                splits = self.splits[len(predictions) :][:step]
+                for split, fit in zip(splits, self.pool.fit_all([(config, s) for s in splits], watch), strict=True):
+                    predictions.append(fit.held_out)
+                    # Scored as a holdout, so that a threshold or cuts are fitted within the fold.
+                    alone = HeldOut.gather(self.problem, [split._replace(fold=0)], [fit.held_out]).scored()[0]
+                    merits.append(self.sign * np.nan_to_num(alone.score(self.problem.task)))
+                    trial.merits.append(float(np.mean(merits)))
+            trial.state = "pruned"
+            if len(predictions) == len(self.splits):
+                trial.score = HeldOut.gather(self.problem, self.splits, predictions).evaluation("").score
+                trial.state = "complete"
+        except OutOfTime:
+            return
+        except (ConfigError, TrainingError) as fault:
+            if not number:
+                raise
+            trial.state, trial.fault, trial.merits = "failed", str(fault), []
+        trial.seconds = (time.monotonic() - began) * min(step, self.pool.workers)
+        self.record.trials[number] = trial
+        self._save()
+
+    def _time_left(self, running: float) -> float:
+        """With enough kept back for a rematch, also if the winner is a trial that has run this long."""
+        work = self.record.trials[0].seconds + max(self.best().seconds, running)
+        rematch = work / len(self.splits) * self.rematch_fits / min(self.pool.workers, 2 * self.rematch_fits)
+        return self.seconds - (time.monotonic() - self.began) - rematch
+
+    def _show(self, _: float) -> None:
+        done = sum(trial.state != "waiting" for trial in self.record.trials)
+        share = max(done / self.trials, (time.monotonic() - self.began) / self.seconds)
+        self.listener.progress(f"Trial {done + 1}", min(share, 0.99))
+
+    def _save(self) -> None:
+        with self.saving:
+            self.record.seconds = time.monotonic() - self.began
+            write_text(self.path, msgspec.json.encode(self.record).decode())
