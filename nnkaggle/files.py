@@ -41,6 +41,8 @@ def replacing(path: Path) -> Iterator[Path]:
         try:
             yield draft
             flush_to_disk(draft)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)  # a private file stays private
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
@@ -49,6 +51,13 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def refuse_unwritable(folder: Path) -> None:
+    """Before long work, and without making the folder."""
+    there = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not os.path.isdir(there) or not os.access(there, os.W_OK | os.X_OK):
+        raise OutputError(f"Cannot write {folder}: {there} is not a folder that you can write to. Choose another.")
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[StrPath | None]) -> None:

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import sys
 
 import click
 
@@ -23,11 +22,7 @@ class Commands(click.Group):
         except MemoryError:
             terminal.fail("Out of memory. Lower --jobs, or use fewer rows, features or hidden units.")
         except KeyboardInterrupt:
-            terminal.fail("Interrupted. Earlier results are untouched.", status=130)
-        except BrokenPipeError:
-            # The reader has all it wants. Point the stream at nothing, or Python complains when it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(0)
+            terminal.fail("Interrupted. No file is left half-written.", status=130)
         except OSError as fault:
             terminal.fail(f"{fault.filename or 'Input or output failed'}: {fault.strerror or fault}.")
 

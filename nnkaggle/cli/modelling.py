@@ -9,7 +9,7 @@ import click
 
 import nnkaggle
 from nnkaggle.cli import options, show
-from nnkaggle.cli.terminal import Console, fail, figure, one_line, say, say_json
+from nnkaggle.cli.terminal import Console, fail, one_line, say, say_json
 from nnkaggle.errors import listed
 
 
@@ -64,7 +64,7 @@ def train(as_json: bool, **given: Any) -> None:
     if not as_json:
         show.run(run)
         return
-    keys = (
+    keys = [
         "metric",
         "score",
         "baseline",
@@ -74,7 +74,7 @@ def train(as_json: bool, **given: Any) -> None:
         "parameters",
         "synthetic",
         "seconds",
-    )
+    ]
     files = {"config": run.config, "weights": run.weights, "submission": run.submission}
     say_json({**{key: getattr(run.scores, key) for key in keys}, **files, "notices": run.notices})
 
@@ -92,17 +92,17 @@ def evaluate(require: float | None, as_json: bool, **given: Any) -> None:
     """Show a run's held-out score, or its score on a labelled file."""
     if require is not None and not math.isfinite(require):
         raise click.BadParameter("must be a finite number.", param_hint="--require")
-    result = nnkaggle.evaluate(**given, listener=Console())
+    console = Console()
+    result = nnkaggle.evaluate(**given, listener=console)
     if as_json:
-        say_json(result)
+        fields = {key: getattr(result, key) for key in result.__struct_fields__}
+        say_json({**fields, "seconds": console.seconds, "notices": console.notices})
     else:
         show.evaluation(result)
     if require is not None and not result.held_out:
-        fail(
-            f"--require needs a held-out score, but {given['input']} holds training rows. Remove them, or leave --input out."
-        )
+        fail("--require needs a held-out score, but --input holds training rows. Remove them, or leave --input out.")
     if require is not None and not result.meets(require):
-        fail(f"{result.metric} {figure(result.score)} is worse than the required {require:g}.", status=3)
+        fail(f"{result.metric} {result.score:.10g} is worse than the required {require:.10g}.", status=3)
 
 
 @click.command()
@@ -120,23 +120,33 @@ def predict(output: str | None, **given: Any) -> None:
     output, in the input's row order.
     """
     piped = output == "-" or (output is None and (given["input"] is not None or given["probabilities"]))
-    if written := nnkaggle.predict_to(sys.stdout.buffer if piped else output, **given, listener=Console()):
+    try:
+        written = nnkaggle.predict_to(sys.stdout.buffer if piped else output, **given, listener=Console())
+    except BrokenPipeError:
+        written = None  # the reader has all that it wants
+    finally:
+        say(nl=False)  # deals with what a failed stream still holds
+    if written:
         say(f"Wrote {one_line(written)}")
 
 
 @click.command()
 @click.argument("submission")
 @click.option("--sample", required=True, metavar="FILE", help="The competition's sample submission.")
-@click.option("--metric", metavar="NAME", help="Settles whether labels, probabilities or numbers are wanted.")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="Settles whether labels, probabilities or numbers are wanted.  [default: the run's, for a run's submission]",
+)
 @options.encoding
 def check(**given: Any) -> None:
     """Find what Kaggle would refuse, or score as zero, in a submission."""
     checked = nnkaggle.check(**given)
     for notice in checked.notices:
-        say(f"Notice: {notice}", err=True)
+        say(f"Notice: {one_line(notice)}", err=True)
     if not checked.ok:
         more = [f"and {len(checked.errors) - 10} more."] if len(checked.errors) > 10 else []
-        fail("\nError: ".join(checked.errors[:10] + more))
+        fail("\nError: ".join(map(one_line, checked.errors[:10] + more)))
     say(f"{one_line(given['submission'])} is valid: {checked.rows:,} rows.")
 
 

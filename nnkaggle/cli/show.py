@@ -25,9 +25,7 @@ def run(run: "Run") -> None:
         ]
         say_table([["input", *header], *rows])
         if len(weights) > MOST_ROWS or weights.shape[1] > MOST_COLUMNS:
-            say(
-                f"  (the largest of {len(weights):,} inputs by {weights.shape[1]:,} outputs; the Python API gives them all)"
-            )
+            say(f"  (part of {len(weights):,} inputs by {weights.shape[1]:,} outputs; the Python API gives all)")
         say()
     _score(scores)
     say(f"Training {scores.metric}: {figure(scores.train_score)}, with {scores.parameters:,} parameters")

@@ -1,5 +1,6 @@
 """Writing to the terminal: results to standard output, everything else to standard error."""
 
+import os
 import re
 import sys
 import time
@@ -11,14 +12,23 @@ import click
 from nnkaggle.listener import Listener
 
 # Control and direction characters in a column name or label must not steer the terminal.
-_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 QUIET_SECONDS = 0.5  # work that ends sooner shows no progress
 
 
-def say(text: str = "", err: bool = False) -> None:
-    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+def say(text: str = "", err: bool = False, nl: bool = True) -> None:
+    """A closed pipe neither stops the work nor changes the exit status."""
+    stream = sys.stderr if err else sys.stdout
+    if stream is None:
+        return
+    encoding = stream.encoding or "utf-8"
     safe = _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
-    click.echo(safe.encode(encoding, "backslashreplace").decode(encoding), err=err)
+    try:
+        click.echo(safe.encode(encoding, "backslashreplace").decode(encoding), err=err, nl=nl)
+    except OSError as fault:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python tries again, and complains, at exit
+        if not err and not isinstance(fault, BrokenPipeError):
+            raise
 
 
 def say_json(value: Any) -> None:
@@ -27,7 +37,7 @@ def say_json(value: Any) -> None:
     import msgspec
 
     # Through msgspec, which writes NaN as null; then json, which escapes all that is not ASCII.
-    click.echo(json.dumps(json.loads(msgspec.json.encode(value, enc_hook=str))))
+    say(json.dumps(json.loads(msgspec.json.encode(value, enc_hook=str))))
 
 
 def say_table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> None:
@@ -44,13 +54,9 @@ def one_line(value: object) -> str:
 
 
 def figure(value: float | None) -> str:
-    return (
-        "undefined"
-        if value is None or value != value
-        else f"{value:.4f}"
-        if 0.01 <= abs(value) < 1000 or not value
-        else f"{value:.5g}"
-    )
+    if value is None or value != value:
+        return "undefined"
+    return f"{value:.4f}" if 0.01 <= abs(value) < 1000 or not value else f"{value:.6g}"
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
@@ -73,7 +79,7 @@ class Console(Listener):
     def progress(self, label: str, fraction: float) -> None:
         if fraction >= 1:
             self._clear()
-        elif time.monotonic() > self.next_draw and sys.stderr.isatty():
+        elif time.monotonic() > self.next_draw and sys.stderr and sys.stderr.isatty():
             self.next_draw, self.drawn = time.monotonic() + 0.1, True
             click.echo(f"\r{label} [{'#' * int(30 * fraction):-<30}] {fraction:4.0%}\x1b[K", nl=False, err=True)
 

@@ -43,8 +43,8 @@ class HeldOut:
     def scored(self) -> list[Scored]:
         """For each repeat. A row's threshold, cuts or calibration come from the other folds, never from itself."""
         task, truth, weight = self.problem.task, self.problem.truth[self.rows], self.problem.weight[self.rows]
-        if not all(weight[fold == k].any() for fold in self.folds for k in np.unique(fold)):
-            raise DataError("All of a fold's held-out rows have weight 0. Give more rows a weight.")
+        if not weight.any():
+            raise DataError("All of the held-out rows have weight 0. Give more rows a weight.")
         repeats = []
         for fold, predictions in zip(self.folds, self.predictions, strict=True):
             part = fold if fold.any() else np.arange(len(fold)) % HOLDOUT_PARTS

@@ -1,12 +1,14 @@
 """Finding what Kaggle would refuse, or score as zero, in any tool's submission."""
 
-from collections import Counter
+import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from nnkaggle import limits
 from nnkaggle.arrays import Array
 from nnkaggle.dataset.ids import ids_of, positions
 from nnkaggle.dataset.reader import Reader, Wanted
@@ -51,10 +53,13 @@ def check_submission(
     except DataError as fault:
         return Checked(errors=[str(fault)])
     checked.rows = len(table)
+    checked.errors += _faults_that_we_read_past(submission)
     checked.errors += _id_faults(table, table.columns[id_name], sample_ids, sample.name)
     for i, name in enumerate(names):
         if as_numbers:
-            checked.errors += _number_faults(table, name, wanted != "number" and metric != "auc", metric == "rmsle")
+            checked.errors += _number_faults(
+                table, name, _numbers(table, name), wanted != "number" and metric != "auc", metric == "rmsle"
+            )
         else:
             known = form.labels[form.order[i]] if form else None
             _check_cells(checked, table, name, Text.of(example.columns[name]), wanted, known)
@@ -88,6 +93,22 @@ def _layout_faults(submission: Reader, sample: Reader) -> Iterator[str]:
         yield f"{name}: the header {' and '.join(parts)}. Spell it as {sample.name} does."
 
 
+def _faults_that_we_read_past(submission: Reader) -> Iterator[str]:
+    if submission.source is None:
+        return
+    with submission.source.open() as stream:
+        text = io.TextIOWrapper(stream, submission.conventions.encoding).read().removeprefix("\ufeff") + "\n"
+    unquoted = "_".join(text.split('"')[::2])
+    for place, pattern, fault in (
+        (text, "\n" + re.escape(text[: text.index("\n")]) + "\n", "the header comes again. Remove that line"),
+        (unquoted, r"\n *,[ ,]*\n", "a row of bare commas counts as a row with no id. Remove it"),
+        (unquoted, r", +[^\W\d]", "the space after a comma becomes part of the name or label. Remove it"),
+    ):
+        if found := re.search(pattern, place):
+            line = 1 + place.count("\n", 0, found.start() + 1)
+            yield f"{submission.name}, line {line}: {fault}."
+
+
 def _id_faults(table: Table, ids: Array, wanted: Array, sample_name: str) -> Iterator[str]:
     if len(ids) != len(wanted):
         yield f"{table.name} has {len(ids):,} rows, but {sample_name} has {len(wanted):,}."
@@ -104,19 +125,22 @@ def _id_faults(table: Table, ids: Array, wanted: Array, sample_name: str) -> Ite
         yield f"{table.name}: missing ids {listed(wanted[missing])}. Add a row for each."
 
 
-def _number_faults(table: Table, name: str, chances: bool = False, positive: bool = False) -> Iterator[str]:
+def _numbers(table: Table, name: str) -> Array:
+    """As Kaggle reads them, with no decimal commas or thousands marks."""
+    return np.asarray(pd.to_numeric(table.columns[name], errors="coerce"), dtype=np.float64)
+
+
+def _number_faults(
+    table: Table, name: str, values: Array, chances: bool = False, positive: bool = False
+) -> Iterator[str]:
     cells = table.columns[name]
-    values = np.asarray(pd.to_numeric(cells, errors="coerce"), dtype=np.float64)
     if (bad := ~np.isfinite(values)).any():
         cell = str(cells[bad][0]).strip()
-        what = (
-            "a blank"
-            if not cell or (cell == "nan" and cells.dtype != object)
-            else f"{quoted(cell)}, not a finite number"
-        )
+        blank = not cell or (cell == "nan" and cells.dtype != object)
+        what = "a blank" if blank else f"{quoted(cell)}, not a finite number"
         yield f"{table.at(bad)}, column {quoted(name)}: {what}. Every row needs a number."
     elif chances and (outside := (values < 0) | (values > 1)).any():
-        yield f"{table.at(outside)}, column {quoted(name)}: {values[outside][0]:g} is not a probability between 0 and 1."
+        yield f"{table.at(outside)}, column {quoted(name)}: {values[outside][0]:g} is not a probability, from 0 to 1."
     elif positive and (values < 0).any():
         yield f"{table.at(values < 0)}, column {quoted(name)}: rmsle cannot score a negative number. Clip at 0."
 
@@ -128,9 +152,15 @@ def _check_cells(
     numeric = bool(shown) and all(map(NUMBER.fullmatch, shown)) and wanted != "ranking"
     if numeric and known is None:
         # Words where the sample has numbers are wrong whatever the metric, unless they are ranked labels.
-        faults = list(_number_faults(table, name))
+        numbers = _numbers(table, name)
+        faults = list(_number_faults(table, name, numbers))
         checked.errors += faults
-        if faults or (wanted is None and any("." in cell for cell in shown)):
+        if faults or (wanted is None and (any("." in cell for cell in shown) or (numbers % 1).any())):
+            return  # fractions are probabilities or a regression
+        if (numbers % 1).any() and not any("." in cell for cell in shown):
+            checked.errors.append(
+                f"{table.at(numbers % 1 > 0)}, column {quoted(name)}: fractions, but labels are wanted. Write labels."
+            )
             return
     text = Text.of(table.columns[name])
     labels = set(known or shown)
@@ -142,20 +172,13 @@ def _check_cells(
     ranked = wanted == "ranking" or (wanted is None and all(len(cell.split()) > 2 for cell in shown))
     if ranked:
         labels = {word for label in labels for word in label.split()}
-    used = Counter(word for cell in text.values[~blank] for word in (cell.split() if ranked else [cell]))
+    used = list(dict.fromkeys(" ".join(text.values[~blank]).split())) if ranked else text.values[~blank].tolist()
     by_meaning = {_meaning(label): label for label in labels}
-    strangers = [cell for cell in used if cell not in labels]
+    strangers = [cell for cell in used if cell not in labels][: limits.CLASSES]
     respelled = {cell: by_meaning[_meaning(cell)] for cell in strangers if _meaning(cell) in by_meaning}
     if numeric and all(label.lstrip("-").isdecimal() for label in labels):
         respelled |= {cell: loose(cell) for cell in strangers if "." in cell and loose(cell).lstrip("-").isdecimal()}
-    fractions = [
-        cell
-        for cell in strangers
-        if cell not in respelled and NUMBER.fullmatch(cell) and not float(cell.replace(",", ".")).is_integer()
-    ]
     where = f"{table.name}, column {quoted(name)}"
-    if fractions and wanted is None and numeric:
-        return  # probabilities or a regression
     if respelled:
         cell, label = next(iter(respelled.items()))
         message = f"{where}: {quoted(cell)} is the label {quoted(label)} in another spelling, which can score zero."
@@ -167,18 +190,7 @@ def _check_cells(
         checked.errors.append(
             f"{where}: {listed(strangers)} is none of the labels {listed(known)}. Write one of those."
         )
-    elif wanted and fractions and not any("." in label for label in labels):
-        checked.errors.append(
-            f"{where}: {listed(fractions, 3)} are fractions, but labels are wanted. Write the labels."
-        )
-    elif (
-        shown
-        and not numeric
-        and not ranked
-        and used
-        and all(map(NUMBER.fullmatch, used))
-        and not any(map(NUMBER.fullmatch, shown))
-    ):
+    elif shown and used and all(map(NUMBER.fullmatch, used)) and not any(map(NUMBER.fullmatch, labels)):
         certain = wanted or not all(cell.lower() in SWITCHES for cell in shown)
         (checked.errors if certain else checked.notices).append(
             f"{where} holds numbers, but the sample has labels such as {quoted(shown[0])}."

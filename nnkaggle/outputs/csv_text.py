@@ -11,6 +11,7 @@ from nnkaggle.dataset.spelling import NUMBER
 
 CELLS_AT_ONCE = 2**19
 _NEEDS_QUOTES = re.compile(r'[,"\n\r]|^ ')
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -19,8 +20,8 @@ def write_header(file: IO[str], names: Iterable[str]) -> None:
 
 
 def write_rows(file: IO[str], columns: Sequence[Array]) -> None:
-    """Text goes as it is, and floats with the nine digits that keep a float32."""
-    row = ",".join("%.9g" if column.dtype.kind == "f" else "%s" for column in columns) + "\n"
+    """Text goes as it is, and floats with enough digits for small differences between large numbers."""
+    row = ",".join("%.12g" if column.dtype.kind == "f" else "%s" for column in columns) + "\n"
     step = 1 + CELLS_AT_ONCE // len(columns)
     for start in range(0, len(columns[0]), step):
         pieces = [column[start : start + step] for column in columns]
@@ -37,6 +38,13 @@ def inert(cells: Array) -> Array:
         return cells
     risky = [cell.startswith(_FORMULA_STARTS) and not NUMBER.fullmatch(cell) for cell in cells]
     return np.where(risky, "'" + cells, cells)
+
+
+def native(cells: Array) -> Array:
+    """For a DataFrame: integers or booleans where that loses nothing of the spelling, else the text."""
+    if set(cells) <= {"True", "False"}:
+        return np.asarray(cells == "True")
+    return cells.astype(np.int64) if all(map(_INTEGER.fullmatch, cells)) else cells
 
 
 def _quote(cell: str) -> str:

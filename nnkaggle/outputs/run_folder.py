@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from nnkaggle.errors import OutputError
+from nnkaggle.files import refuse_unwritable
 from nnkaggle.folds.fit import Curve
 from nnkaggle.task.evaluation import Evaluation
 
@@ -24,7 +25,8 @@ class Scores(Evaluation, kw_only=True):
     parameters: int
     synthetic: bool
     data: str | None  # the competition's folder or zip, from the run folder
-    seconds: dict[str, float]
+    config: str | None = None  # the config file, likewise
+    seconds: dict[str, float]  # by stage
     curves: list[Curve]  # for each fold model
 
 
@@ -36,13 +38,16 @@ def read_scores(folder: Path) -> Scores | None:
         return None
 
 
+def holds_run(folder: Path) -> bool:
+    whole = all(os.path.exists(folder / name) for name in (HELD_OUT, TEST, WEIGHTS))
+    return whole or read_scores(folder) is not None
+
+
 def refuse_foreign_files(folder: Path) -> None:
     """A run replaces an earlier run, but not a user's own file that happens to have one of our names."""
-    if os.path.lexists(folder) and not os.path.isdir(folder):
-        raise OutputError(f"{folder} is a file, not a folder. Choose another --out.")
-    present = [name for name in FILES if os.path.exists(folder / name)]
-    ours = HELD_OUT in present and TEST in present or read_scores(folder) is not None
-    if present and not ours:
+    refuse_unwritable(folder)
+    present = [folder / name for name in FILES if os.path.exists(folder / name)]
+    if foreign := [path for path in present if path.is_dir()] if holds_run(folder) else present:
         raise OutputError(
-            f"{folder / present[0]} is not from an nnkaggle run and would be lost. Move it, or choose another --out."
+            f"{foreign[0]} is not from an nnkaggle run and would be lost. Move it, or choose another --out."
         )

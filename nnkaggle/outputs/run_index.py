@@ -9,7 +9,9 @@ import msgspec
 
 from nnkaggle.errors import RunError
 from nnkaggle.files import write_text
+from nnkaggle.outputs.run_folder import WEIGHTS, read_scores
 
+DEMO = Path("runs", "synthetic-demo")  # its runs are never listed
 STATE = Path(".nnkaggle")
 RUNS = STATE / "runs"  # a small file for each run folder, so that racing commands need no lock
 
@@ -21,7 +23,7 @@ class RunEntry(msgspec.Struct):
 
     @property
     def weights(self) -> Path:
-        return Path(self.folder, "weights.npz")
+        return Path(self.folder, WEIGHTS)
 
 
 def portable(path: Path) -> str:
@@ -51,19 +53,28 @@ def last_run(config: Path | None = None) -> Path:
     """The weights of the run last trained from this folder or, if given, from this config."""
     entries = known_runs()
     for entry in entries:
-        if config is None or (entry.config and os.path.realpath(entry.config) == os.path.realpath(config)):
+        if config is None or _config_of(Path(entry.folder), entry.config) == os.path.realpath(config):
             if not entry.weights.exists():
                 raise RunError(f"The last run's {entry.weights} is gone. Train again, or name a run with --weights.")
             return entry.weights
     if config is None:
         raise RunError(
-            "No run has been trained from this folder. Run `nnkaggle train --config FILE`, or pass --weights."
+            f"No run has been trained from this folder{', apart from the demo' * DEMO.exists()}. "
+            "Run `nnkaggle train --config FILE`, or pass --weights."
         )
-    usual = Path("runs", config.stem, "weights.npz")
-    others = [entry.config for entry in entries if entry.weights == usual]
+    usual = Path("runs", config.stem, WEIGHTS)
+    other = _config_of(usual.parent, None)
     # A preset's path changes with the install, and a copied runs/ folder has no index.
-    if usual.exists() and not any(other and os.path.exists(other) for other in others):
+    if usual.exists() and (other == os.path.realpath(config) or not os.path.exists(other)):
         return usual
     raise RunError(
         f"No run has been trained from {config} here. Run `nnkaggle train --config {config}`, or pass --weights."
     )
+
+
+def _config_of(folder: Path, listed: str | None) -> str:
+    """The folder's own record comes first: a killed or racing train may have replaced the run that is listed."""
+    scores = read_scores(folder)
+    if scores and scores.config and os.path.exists(recorded := os.path.realpath(folder / scores.config)):
+        return recorded
+    return os.path.realpath(listed) if listed else ""

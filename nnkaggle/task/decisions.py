@@ -95,22 +95,23 @@ def score(task: Task, truth: Array, given: Array, weight: Array) -> float:
 
 
 def _threshold(task: Task, chance: Array, truth: Array, weight: Array) -> float:
-    # Candidates from the positives' quantiles too, or a rare class would get only a few.
-    spaced = [np.sort(group)[:: 1 + len(group) // (CANDIDATES // 2)] for group in (chance, chance[truth == 1])]
-    candidates = np.unique(np.concatenate(spaced)).astype(np.float64)
-    level = np.searchsorted(candidates, chance, "right")
-    below = confusion(truth, level, weight, len(candidates) + 1)[:2].cumsum(1)
+    """Candidates are even in log odds, so that a rare class gets its share, and a gap between classes is a plateau."""
+    chance = chance.astype(np.float64).clip(1e-7, 1 - 1e-7)
+    odds = np.log(chance / (1 - chance))
+    candidates = np.linspace(odds.min(), odds.max(), CANDIDATES + 2)[1:-1]
+    below = confusion(truth, np.searchsorted(candidates, odds, "right"), weight, CANDIDATES + 1)[:2].cumsum(1)
     matrices = np.stack([below[:, :-1], below[:, -1:] - below[:, :-1]], axis=-1).swapaxes(0, 1)
     of_confusion = METRICS[task.metric].of_confusion
     assert of_confusion
-    best = _best_smoothed(of_confusion(matrices), 2)
-    return float(candidates[best] + candidates[best - 1]) / 2 if best else 0.0
+    reach = round(0.75 * CANDIDATES / max(len(odds), 200) ** (1 / 3))  # fewer rows give a noisier curve
+    return float(1 / (1 + np.exp(-candidates[_best_smoothed(of_confusion(matrices), reach)])))
 
 
 def _best_smoothed(scores: Array, reach: int) -> int:
-    """The top of the curve, not a lucky spike on it."""
-    window = np.bartlett(2 * reach + 3)[1:-1]
-    return int(np.convolve(np.pad(scores, reach, "edge"), window, "valid").argmax())
+    """The middle of the curve's top, not a lucky spike on it."""
+    smooth = np.convolve(np.pad(scores, reach, "edge"), np.bartlett(2 * reach + 3)[1:-1], "valid")
+    top = np.flatnonzero(smooth >= smooth.max() - 1e-12)
+    return int(top[(len(top) - 1) // 2])
 
 
 def _sharpness(task: Task, predictions: Array, truth: Array, weight: Array) -> float:

@@ -106,7 +106,7 @@ def _baseline(task: Task, scored: Scored) -> float:
 
 
 def _densest_half(values: Array, weight: Array) -> float:
-    """The middle of the shortest interval that holds over half of the rows: the constant with the least median error."""
+    """The constant with the least median error: the middle of the shortest interval with over half of the rows."""
     order = np.argsort(values)
     values, below = values[order], np.cumsum(weight[order])
     ends = np.searchsorted(below, below - weight[order] + below[-1] / 2, "right")

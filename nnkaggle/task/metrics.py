@@ -105,7 +105,7 @@ def medae(truth: Array, numbers: Array, weight: Array) -> float:
 
 def r2(truth: Array, numbers: Array, weight: Array) -> float:
     spread = rmse(truth, np.average(truth, weights=weight), weight)
-    return 1 - (rmse(truth, numbers, weight) / spread) ** 2 if spread else np.nan
+    return 1 - (rmse(truth, numbers, weight) / spread) ** 2 if np.ptp(truth[weight > 0]) else np.nan
 
 
 def median(values: Array, weight: Array) -> float:
@@ -122,6 +122,8 @@ class Metric(NamedTuple):
     of_confusion: Callable[[Array], Array] | None = None
 
     def score(self, truth: Array, answers: Array, weight: Array) -> float:
+        if not weight.any():
+            return np.nan
         if self.of_confusion:
             return float(self.of_confusion(confusion(truth, answers, weight)))
         assert self.of_rows

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -13,11 +14,12 @@ import pandas as pd
 from nnkaggle.arrays import Array
 from nnkaggle.dataset.competition import conventions_of, find_files
 from nnkaggle.dataset.reader import Reader, TableSource
-from nnkaggle.errors import DataError
+from nnkaggle.errors import ConfigError, DataError
 from nnkaggle.files import StrPath, refuse_overwriting, replacing, writing
 from nnkaggle.folds.pool import one_blas_thread
 from nnkaggle.listener import Listener
 from nnkaggle.outputs import run_folder, swap
+from nnkaggle.outputs.csv_text import native
 from nnkaggle.outputs.submission import Form
 from nnkaggle.workflow import unlabelled
 from nnkaggle.workflow.stored import Stored, find_weights
@@ -28,6 +30,7 @@ def predict(
     *,
     weights: StrPath | None = None,
     config: StrPath | None = None,
+    data: StrPath | None = None,
     probabilities: bool = False,
     encoding: str | None = None,
     dates: str | None = None,
@@ -37,12 +40,20 @@ def predict(
     listener = listener or Listener()
     stored = Stored.load(find_weights(weights, config, listener))
     trained, form = stored.trained, _form(stored, probabilities)
-    reader = stored.reader(_test_file(stored, None) if input is None else input, encoding, dates)
+    reader = stored.reader(_test_file(stored, data) if input is None else input, encoding, dates)
     with one_blas_thread():
-        ids, predictions = map(np.concatenate, zip(*unlabelled.predicted(trained, reader, listener), strict=True))
-    frame = pd.DataFrame(dict(enumerate(form.columns(trained.task, trained.rule, ids, predictions)))).set_axis(
-        form.header, axis=1
-    )
+        ids, predictions = map(np.concatenate, zip(*_predicted(stored, reader, listener), strict=True))
+    columns = form.columns(trained.task, trained.rule, native(ids), predictions)
+    if form.shape == "label":  # the type goes by all labels, not by those that these rows happen to get
+        for place, target in zip((i for i in range(len(columns)) if i != form.id_place), form.order, strict=True):
+            labels = pd.Index(form.labels[target], dtype=object)
+            columns[place] = native(labels.to_numpy())[labels.get_indexer(pd.Index(columns[place], dtype=object))]
+    frame = pd.DataFrame(dict(enumerate(columns)))
+    if isinstance(input, pd.DataFrame) and len(input) == len(frame):
+        if (own := trained.config.dataset.id) in input.columns:
+            frame[form.id_place] = input[own].array
+        frame.index = input.index.set_names([None] * input.index.nlevels)
+    frame.columns = pd.Index(form.header)
     frame.attrs["notices"] = listener.notices
     return frame
 
@@ -59,21 +70,24 @@ def predict_to(
     dates: str | None = None,
     listener: Listener | None = None,
 ) -> Path | None:
-    """Write predictions as CSV, block by block, to a path or a binary stream; by default, the run's submission again."""
+    """Write CSV, block by block, to a path or a binary stream; by default, the run's submission again."""
     listener = listener or Listener()
     path = find_weights(weights, config, listener)
+    if input is not None and data is not None:
+        raise ConfigError("Give --input or --data, not both.")
     as_submission = input is None and not probabilities
 
     def write(stored: Stored, target: Path) -> None:
         source = _test_file(stored, data) if input is None else input
         reader, trained = stored.reader(source, encoding, dates), stored.trained
-        kept = [reader.source.path if reader.source else None, *stored.inputs(), config]
-        kept += [
-            path.with_name(name) for name in run_folder.FILES if name != run_folder.SUBMISSION or not as_submission
-        ]
+        kept = [reader.source.path if reader.source else None, *stored.inputs(data), config]
+        # Nor may any run's files be replaced, but for this run's submission by itself.
+        if not (as_submission and os.path.realpath(target) == os.path.realpath(stored.submission)):
+            folder = Path(os.path.realpath(target)).parent
+            kept += [folder / name for name in run_folder.FILES] if run_folder.holds_run(folder) else []
         refuse_overwriting(target, kept)
         with one_blas_thread(), replacing(target) as draft:
-            blocks = unlabelled.predicted(trained, reader, listener)
+            blocks = _predicted(stored, reader, listener)
             if as_submission:
                 unlabelled.write_submission(draft, trained, blocks, lambda: _sample_ids(stored, data), reader.name)
             else:
@@ -90,16 +104,25 @@ def predict_to(
         with swap.holding(path.parent, run_folder.FILES):  # no train may swap the weights in between
             write(Stored.load(path), target)
         return target
-    if isinstance(output, str | os.PathLike):
+    if isinstance(output, str | os.PathLike) and not (Path(output).is_fifo() or Path(output).is_char_device()):
         write(Stored.load(path), Path(output))
         return Path(output)
     # Through a file, so that a fault in the last row does not leave the stream with half an answer.
     with writing(Path("the output")), tempfile.TemporaryDirectory() as folder:
         write(Stored.load(path), Path(folder, "predictions.csv"))
-        with Path(folder, "predictions.csv").open("rb") as file:
-            shutil.copyfileobj(file, output)
-        output.flush()
+        opened = open(output, "wb") if isinstance(output, str | os.PathLike) else nullcontext(output)  # noqa: SIM115
+        with opened as stream, Path(folder, "predictions.csv").open("rb") as file:
+            shutil.copyfileobj(file, stream)
+            stream.flush()
     return None
+
+
+def _predicted(stored: Stored, reader: Reader, listener: Listener) -> Iterable[unlabelled.Block]:
+    trained = stored.trained
+    if trained.synthetic:
+        listener.notice("This run was trained on synthetic data.")
+    blocks = unlabelled.read_blocks(reader, trained.config, trained.lexicon, trained.habits, trained.form, listener)
+    return unlabelled.predicted(trained, blocks, reader.name)
 
 
 def _form(stored: Stored, probabilities: bool) -> Form:
@@ -110,7 +133,7 @@ def _form(stored: Stored, probabilities: bool) -> Form:
 
 
 def _test_file(stored: Stored, data: StrPath | None) -> TableSource:
-    if stored.trained.config.dataset.test is None and data is None:
+    if not stored.trained.digests and data is None:
         raise DataError(
             f"{stored.weights} was trained from DataFrames, so it has no test file. Give the rows as --input."
         )

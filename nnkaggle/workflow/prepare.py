@@ -1,5 +1,7 @@
 """From a config to the rows, targets and splits that training needs."""
 
+import itertools
+import os
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -54,6 +56,8 @@ def with_data(config: Config, data: Data | None) -> tuple[Config, Frames | None]
     """The config pointed at `data`, unless that is DataFrames."""
     if data is None or isinstance(data, Frames):
         return config, data
+    if not isinstance(data, str | os.PathLike):
+        raise DataError(f"data must be a folder, a zip or Frames(train, test, sample), not a {type(data).__name__}.")
     return msgspec.structs.replace(config, dataset=msgspec.structs.replace(config.dataset, path=str(data))), None
 
 
@@ -127,8 +131,12 @@ def _units(config: Config, tables: list[Table]) -> Array | None:
     name = group if time is None else time
     if name is None:
         return None
-    plan = Plan(config.features, [name])
-    having = [table for table in tables if all(column in table.columns for column in plan.columns())]
+    spec = config.features.get(name)
+    # A column that is fed to the net as its hour or month still orders the rows by its whole date.
+    whole_date = time is not None and spec is not None and spec.date and spec.column in (None, name)
+    plan = Plan({} if whole_date else config.features, [name])
+    complete_in = [all(column in table.columns for column in plan.columns()) for table in tables]
+    having = list(itertools.compress(tables, complete_in))
     if time is not None and plan.use_as_key(name) == "text":
         found = np.concatenate([_times(table, plan.column(name), plan.spec(name)) for table in having])
     else:
@@ -139,9 +147,7 @@ def _units(config: Config, tables: list[Table]) -> Array | None:
             f"{tables[0].at(blank)}: {quoted(name)} is blank, but validation.time needs it. Fill or remove those rows."
         )
     units = np.full(sum(map(len, tables)), np.nan)
-    units[
-        np.repeat([any(table is other for other in having) for table in tables], [len(table) for table in tables])
-    ] = found
+    units[np.repeat(complete_in, list(map(len, tables)))] = found
     return units
 
 

@@ -3,9 +3,11 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
+from nnkaggle.config import strict
 from nnkaggle.config.load import find_config
 from nnkaggle.config.schema import Dataset
 from nnkaggle.dataset.competition import conventions_of, find_files
@@ -56,27 +58,32 @@ class Stored:
             data = run_index.portable(beside) if beside.exists() else None
         return dataset if data is None else msgspec.structs.replace(dataset, path=str(data))
 
-    def files(self) -> dict[str, Source]:
+    def files(self, data: StrPath | None = None) -> dict[str, Source]:
         """Those of the competition's files that are still there, by role."""
-        dataset = self.dataset()
-        if dataset.train is None:
+        if data is None and not self.trained.digests:  # trained from DataFrames
             return {}
         try:
-            return {role: source for role, (_, source) in find_files(dataset, needed=()).items()}
+            return {role: source for role, (_, source) in find_files(self.dataset(data), needed=()).items()}
         except DataError:
             return {}
 
-    def inputs(self) -> list[Path]:
+    def inputs(self, data: StrPath | None = None) -> list[Path]:
         """What no output may replace."""
+        sources = [*self.files().values(), *(self.files(data).values() if data else ())]
+        scores = run_folder.read_scores(self.weights.parent)
+        config = [self.weights.parent / scores.config] if scores and scores.config else []
         return [
             self.weights,
-            *(source.path for source in self.files().values()),
+            *config,
+            *(source.path for source in sources),
             *map(Path, self.trained.config.dataset.extra),
         ]
 
     def reader(self, source: TableSource, encoding: str | None = None, dates: str | None = None) -> Reader:
         conventions = conventions_of(self.trained.config.dataset, encoding)
-        conventions.dates = dates or conventions.dates
+        conventions.dates = (
+            strict.typed(dates, Literal["day_first", "month_first"] | None, "dates") or conventions.dates
+        )
         return Reader(source, conventions, [self.trained.config.dataset.id or "", *self.trained.plan.columns()])
 
     def refuse_changed_data(self) -> bool:
@@ -88,6 +95,7 @@ class Stored:
                 compared += 1
                 if source.digest() != digest:
                     raise RunError(
-                        f"{source} has changed since {self.weights} was trained, so its held-out score is stale. Train again."
+                        f"{source} has changed since {self.weights} was trained, so its held-out score is stale. "
+                        "Train again."
                     )
         return compared == len(sources)

@@ -17,7 +17,7 @@ from nnkaggle.config.load import ConfigSource, Settings, as_plain, find_config, 
 from nnkaggle.config.schema import Perceptron
 from nnkaggle.dataset.competition import Data
 from nnkaggle.dataset.reader import Reader
-from nnkaggle.errors import OutputError, needs_extra
+from nnkaggle.errors import ConfigError, OutputError, needs_extra
 from nnkaggle.features.audit import Habits
 from nnkaggle.features.values import Plan
 from nnkaggle.files import StrPath, refuse_overwriting
@@ -60,6 +60,12 @@ class Run:
     def submission(self) -> Path:
         return self.folder / run_folder.SUBMISSION
 
+    def held_out_predictions(self) -> pd.DataFrame:
+        return _read_back(self.folder / run_folder.HELD_OUT)
+
+    def test_predictions(self) -> pd.DataFrame:
+        return _read_back(self.folder / run_folder.TEST)
+
 
 def train(
     config: ConfigSource,
@@ -73,14 +79,17 @@ def train(
 ) -> Run:
     """Train from a config's name, path or dict. `data` is a folder, a zip or `Frames`, in place of dataset.path."""
     listener = listener or Listener()
+    listener.seconds, earlier_notices = {}, len(listener.notices)
+    if jobs is not None and jobs < 1:
+        raise ConfigError(f"jobs must be 1 or more, not {jobs}. Leave it out to use every core.")
     source = None if isinstance(config, Mapping) else find_config(config)
     folder = Path(out) if out is not None else Path("runs", source.stem if source else "api")
     loaded, frames = with_data(load_config(config, settings, listener), data)
+    run_folder.refuse_foreign_files(folder)
     with listener.timed("read"):
         prepared = prepare(loaded, frames, listener)
         for name in run_folder.FILES:
             refuse_overwriting(folder / name, [source, *prepared.competition.paths()])
-        run_folder.refuse_foreign_files(folder)
         # The test file is read before the fit, so that a fault in it costs no training time.
         habits = Habits.of(Plan(prepared.config.features), prepared.lexicon, prepared.problem.values)
         test = prepared.competition.test
@@ -91,9 +100,10 @@ def train(
     with one_blas_thread():
         trained, held, scores = _fit(prepared, habits, digests, jobs, scheduler, listener)
         with listener.timed("predict"):
-            predictions = [(ids, trained.predict(values, jobs=jobs)) for ids, values in blocks]
+            predictions = list(unlabelled.predicted(trained, blocks, test.name, jobs))
     if frames is None:
         scores.data = _relative(Path(prepared.config.dataset.path or "").expanduser(), folder)
+    scores.config = _relative(source, folder) if source else None
     with swapping(folder, run_folder.FILES) as draft:
         with listener.timed("write"):
             unlabelled.write_submission(draft / run_folder.SUBMISSION, trained, predictions, lambda: wanted, test.name)
@@ -102,14 +112,14 @@ def train(
             _write_for_blending(draft, trained, prepared, held, predictions)
             (draft / run_folder.CONFIG).write_text(yaml_text.document(as_plain(trained.config)), encoding="utf-8")
         (draft / run_folder.SCORES).write_bytes(msgspec.json.encode(scores) + b"\n")
-    if not trained.synthetic:
+    if folder.parent != run_index.DEMO:
         try:
             run_index.remember(folder, source)
         except OutputError:
             listener.notice(
                 "The working directory is read-only, so later commands will need --weights to find this run."
             )
-    return Run(folder, source, scores, named_weights(trained), listener.notices)
+    return Run(folder, source, scores, named_weights(trained), listener.notices[earlier_notices:])
 
 
 @contextmanager
@@ -218,6 +228,12 @@ def _write_for_blending(
                 csv_text.write_rows(
                     file, form.columns(trained.task, trained.rule, csv_text.inert(ids), predictions) + folds
                 )
+
+
+def _read_back(path: Path) -> pd.DataFrame:
+    frame = pd.read_csv(path, dtype={0: object}, na_filter=False)
+    frame.isetitem(0, csv_text.native(frame.iloc[:, 0].to_numpy(object)))
+    return frame
 
 
 def _relative(path: Path, start: Path) -> str:

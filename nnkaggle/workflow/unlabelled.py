@@ -45,9 +45,17 @@ def read_blocks(
     audit.conclude(listener)
 
 
-def predicted(trained: Trained, reader: Reader, listener: Listener) -> Iterator[Block]:
-    for ids, values in read_blocks(reader, trained.config, trained.lexicon, trained.habits, trained.form, listener):
-        yield ids, trained.predict(values)
+def predicted(
+    trained: Trained, blocks: Iterable[tuple[Array, Values]], name: str, jobs: int | None = None
+) -> Iterator[Block]:
+    for ids, values in blocks:
+        yield ids, finite(trained.predict(values, jobs=jobs), lambda rows: f"{name}, id {listed(ids[rows], 3)}")  # noqa: B023
+
+
+def finite(predictions: Array, where: Callable[[Array], str]) -> Array:
+    if (broken := ~np.isfinite(predictions).all(1)).any():
+        raise DataError(f"{where(broken)}: numbers this far from training's give no finite prediction. Correct them.")
+    return predictions
 
 
 def sample_ids(sample: Reader, form: Form) -> Iterator[Array]:
@@ -61,13 +69,9 @@ def sample_order(wanted: Array, ids: Array, test_name: str) -> Array:
     spare = np.ones(len(ids), dtype=bool)
     spare[order[order >= 0]] = False
     if (order < 0).any() or spare.any() or len(order) != len(ids):
-        problem = (
-            f"it lacks {listed(wanted[order < 0], 3)}"
-            if (order < 0).any()
-            else f"the sample lacks {listed(ids[spare], 3)}"
-            if spare.any()
-            else "the sample repeats some"
-        )
+        problem = f"the sample lacks {listed(ids[spare], 3)}" if spare.any() else "the sample repeats some"
+        if (order < 0).any():
+            problem = f"it lacks {listed(wanted[order < 0], 3)}"
         raise DataError(
             f"The ids of {test_name} are not those of the sample submission: {problem}. "
             "Use both files as Kaggle gave them; `nnkaggle predict --input` takes any rows."
