@@ -28,6 +28,7 @@ class Scores(Evaluation, kw_only=True):
     config: str | None = None  # the config file, likewise
     seconds: dict[str, float]  # by stage
     curves: list[Curve]  # for each fold model
+    submission_digest: str = ""  # SHA-256, by which `submit` knows the run's own file, or a copy of it
 
 
 def read_scores(folder: Path) -> Scores | None:

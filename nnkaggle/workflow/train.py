@@ -17,6 +17,7 @@ from nnkaggle.config.load import ConfigSource, Settings, as_plain, find_config, 
 from nnkaggle.config.schema import Perceptron
 from nnkaggle.dataset.competition import Data
 from nnkaggle.dataset.reader import Reader
+from nnkaggle.dataset.sources import Source
 from nnkaggle.errors import ConfigError, OutputError, needs_extra
 from nnkaggle.features.audit import Habits
 from nnkaggle.features.values import Plan
@@ -108,6 +109,7 @@ def train(
         with listener.timed("write"):
             unlabelled.write_submission(draft / run_folder.SUBMISSION, trained, predictions, lambda: wanted, test.name)
             _check(draft / run_folder.SUBMISSION, prepared)
+            scores.submission_digest = Source(draft / run_folder.SUBMISSION).digest()
             save_weights(trained, draft / run_folder.WEIGHTS)
             _write_for_blending(draft, trained, prepared, held, predictions)
             (draft / run_folder.CONFIG).write_text(yaml_text.document(as_plain(trained.config)), encoding="utf-8")
