@@ -1,6 +1,7 @@
 """Finding a config, reading it, and applying `--set`."""
 
 import copy
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -29,7 +30,7 @@ def preset_names() -> list[str]:
 def find_config(name: StrPath) -> Path:
     """The path as given, else that name under configs/, else the preset of that name."""
     for path in (Path(name), "configs" / Path(name), PRESETS / name):
-        if path.is_file():
+        if os.path.isfile(path):
             return path
     raise ConfigError(
         f"No config {name}: looked here, in configs/ and among the presets ({', '.join(preset_names())})."
@@ -98,7 +99,7 @@ def _pairs(settings: Settings) -> list[tuple[str, Any]]:
         pairs = list(settings.items())
     else:
         pairs = []
-        for setting in settings:
+        for setting in [settings] if isinstance(settings, str) else settings:
             key, equals, text = setting.partition("=")
             if not equals or not key:
                 raise ConfigError(f"--set {quoted(setting)} must be KEY=VALUE, such as model.hidden=32.")

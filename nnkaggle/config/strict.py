@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 import types
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -25,7 +26,8 @@ def typed(value: Any, kind: Any, key: str = "") -> Any:
     if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
         return _section(value, (kind,), key)
     if origin is list:
-        return [typed(item, options[0], key) for item in (value if isinstance(value, list) else [value])]
+        items = value if isinstance(value, list | tuple) else [] if value is None else [value]
+        return [typed(item, options[0], key) for item in items]
     if origin is dict:
         return {name: typed(item, options[1], f"{key}.{name}") for name, item in _mapping(value, key).items()}
     if origin is Literal:
@@ -73,26 +75,28 @@ def _mapping(value: Any, key: str) -> dict[str, Any]:
 
 
 def _choice(value: Any, allowed: tuple[str, ...], key: str) -> str:
-    word = str(value).strip().lower()
+    word = "" if value is None else str(value).strip().lower()
     if word not in allowed:
-        raise ConfigError(f"{key}: {quoted(value)} is unknown.{nearest(word, allowed)} Allowed: {', '.join(allowed)}.")
+        raise ConfigError(f"{key}: {quoted(word)} is unknown.{nearest(word, allowed)} Allowed: {', '.join(allowed)}.")
     return word
 
 
 def _scalar(value: Any, kind: Any, key: str) -> Any:
     base = get_args(kind)[0] if get_origin(kind) is Annotated else kind
     given = value
+    if getattr(value, "ndim", None) == 0:  # a NumPy number, from the API
+        value = value.item()
     try:
         if base is bool:
             value = SWITCHES.get(str(value).lower(), value)
-        elif base is str and isinstance(value, int | float):
+        elif base is str and isinstance(value, int | float | os.PathLike):
             value = str(value)
         elif base in (int, float) and isinstance(value, str):
             value = int(value) if value.isdecimal() else float(value)
         if isinstance(value, float) and not math.isfinite(value):
             raise ValueError
         return msgspec.convert(value, kind, strict=False)
-    except ValueError:
+    except (ValueError, msgspec.ValidationError):
         wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "one name or text"}[base]
         meta = get_args(kind)[1] if base is not kind else None
         words = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}

@@ -21,8 +21,10 @@ def parse(text: str, origin: str) -> Any:
         mark = getattr(fault, "problem_mark", None)
         where = f"{origin}, line {mark.line + 1}" if mark else origin
         problem = getattr(fault, "problem", None) or getattr(fault, "reason", "it cannot be read")
+        lines = text.split("\n")[mark.line : mark.line + 1] if mark else []
+        shown = "".join(f" at {quoted(line)}" for line in lines if line)
         raise ConfigError(
-            f"{where}: not valid YAML: {problem}. Indent with spaces, and put 'single quotes' around "
+            f"{where}: not valid YAML{shown}: {problem}. Use plain spaces, and put 'single quotes' around "
             "text that holds a colon, a bracket or a backslash."
         ) from None
     values = 0
@@ -91,10 +93,15 @@ def document(sections: dict[str, Any], comments: dict[tuple[str, ...], str] | No
     for name, section in sections.items():
         if isinstance(section, dict) and section:
             lines.append(line(f"{name}:", name))
-            lines += [line(f"  {inline(key)}: {inline(value)}", name, key) for key, value in section.items()]
+            lines += [line(f"  {_key(key)}: {inline(value)}", name, key) for key, value in section.items()]
         else:
             lines.append(line(f"{name}: {inline(section)}", name))
     return "\n".join(lines) + "\n"
+
+
+def _key(name: str) -> str:
+    """YAML ends a plain key at 1,024 characters."""
+    return text if len(text := inline(name)) < 250 else f"? {text}\n  "
 
 
 def comment(text: str) -> str:

@@ -1,5 +1,6 @@
 """A competition's files: which is which, and which columns are the id and the targets."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from nnkaggle.dataset import sources
 from nnkaggle.dataset.adapters import ADAPTERS
 from nnkaggle.dataset.reader import Reader, TableSource
 from nnkaggle.dataset.sources import Source
+from nnkaggle.dataset.spelling import Names
 from nnkaggle.dataset.table import Conventions
 from nnkaggle.errors import ConfigError, DataError, listed
 from nnkaggle.files import StrPath
@@ -80,6 +82,7 @@ def open_competition(dataset: Dataset, frames: Frames | None = None) -> Competit
     test = reader(given["test"], "test", train.names)
     if not any(name in train.columns for name in test.names):
         train = reader(given["train"], "train", test.names)
+    test.columns = Names(test.names, distinct=train.names)
     sample = None if given.get("sample") is None else reader(given["sample"], "sample", train.names + test.names[:1])
     extra = [reader(path, "extra", train.names) for path in dataset.extra]
     synthetic = not frames and Path(dataset.path or "", SYNTHETIC_MARKER).exists()
@@ -90,15 +93,15 @@ def find_files(dataset: Dataset, needed: tuple[str, ...]) -> dict[str, tuple[str
     """Each role's file, with its name inside the folder or zip."""
     if dataset.path is None:
         raise ConfigError("dataset.path is missing. Set it, or pass --data, to the competition's folder or zip.")
-    place = Path(dataset.path).expanduser()
-    tables = sources.tables_in(place) if place.exists() else {}
+    place = Path(os.path.expanduser(dataset.path))
+    tables = sources.tables_in(place) if os.path.exists(place) else {}
     found: dict[str, tuple[str, Source]] = {}
     named = {role: name for role in ROLES if (name := getattr(dataset, role))}
     for role, name in named.items():
         alike = [other for other in tables if other == name] or [
             o for o in tables if sources.stem(o) == sources.stem(name)
         ]
-        if (place / name).is_file():
+        if os.path.isfile(place / name):
             found[role] = name, Source(place / name)
         elif alike:
             found[role] = alike[0], tables[alike[0]]

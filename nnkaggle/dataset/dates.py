@@ -8,8 +8,8 @@ import pandas as pd
 
 from nnkaggle.arrays import Array
 
-_YEAR_FIRST = re.compile(r"(\d{4})[./-](\d{1,2})(?:[./-](\d{1,2}))?((?:[ T]\d.*)?)")
-_YEAR_LAST = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})(?:,?([ T]\d.*))?")
+_YEAR_FIRST = re.compile(r"(?!\d+\.\d+$)(\d{4})[./-](\d{1,2})(?:[./-](\d{1,2}))?((?:[ T]+\d.*)?)")
+_YEAR_LAST = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})(?:,? *([ T]\d.*))?")
 _MONTH_NAME = re.compile(
     r"(?i)(?=.*\d{4}|\d\d?-\w+-\d\d$)(?=.{6,40}$).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*"
 )
@@ -19,8 +19,8 @@ PARTS: dict[str, Callable[[pd.DatetimeIndex], "pd.Index[int] | pd.Index[float]"]
     "year": lambda when: when.year,
     "month": lambda when: when.month,
     "day": lambda when: when.day,
-    "weekday": lambda when: when.dayofweek,
-    "yearday": lambda when: when.dayofyear,
+    "weekday": lambda when: when.day_of_week,
+    "yearday": lambda when: when.day_of_year,
     "hour": lambda when: when.hour,
     "minute": lambda when: when.minute,
 }
@@ -61,9 +61,9 @@ def date_part(seconds: Array, part: str) -> Array:
 
 
 def _year_first(text: str, order: str | None) -> str:
+    if len(text) >= 10 and text[4] == text[7] == "-" and text[:4].isdecimal():
+        return text
     if found := _YEAR_FIRST.fullmatch(text):
-        if len(text) >= 10 and text[4] == text[7] == "-":
-            return text
         year, month, day, clock = found.groups()
     elif found := _YEAR_LAST.fullmatch(text):
         month, day, year, clock = found.groups()

@@ -19,17 +19,18 @@ _DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d_]")
 def ids_of(table: Table, column: str) -> Array:
     """The ids as written. A row with none, or with a word among numbers, is a totals row or a note."""
     ids = table.columns[column]
-    stray = (ids == "") | (ids == " ")
-    letters = _LETTER.search("".join(ids))
+    stray = ids == ""
+    joined = "".join(ids.tolist())
+    letters = not joined.isdecimal() and _LETTER.search(joined)
     if letters and not stray.any():
         worded = np.array([bool(_LETTER.search(cell)) for cell in ids])
         if worded.sum() <= max(1, len(ids) // 100) < len(ids):
             stray[worded] = [not _DIGIT.search(cell) for cell in ids[worded]]
         stray[-1] |= bool(TOTALS.fullmatch(ids[-1])) and all(map(_DIGIT.search, ids[:-1])) and len(ids) > 1
     if stray.any():
-        cell = ids[stray][0]
+        fault = f"holds {quoted(cell)}" if (cell := ids[stray][0]) else "is blank"
         raise DataError(
-            f"{table.at(stray)}: the id column {quoted(column)} {f'holds {quoted(cell)}' if cell.strip() else 'is blank'}. "
+            f"{table.at(stray)}: the id column {quoted(column)} {fault}. "
             "If that is a totals row or a note, remove it; else give the row its id."
         )
     return ids

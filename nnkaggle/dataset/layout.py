@@ -1,20 +1,17 @@
 """Recognising a table's layout from its first lines: the separator, the header, and the decimal mark."""
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from nnkaggle import limits
+from nnkaggle.dataset.numbers import decimal_mark
 from nnkaggle.dataset.spelling import NUMBER, name_key
 from nnkaggle.errors import DataError, quoted
 
 HEAD_LINES = 100
 TITLE_LINES = 30
-# Neither 1,234 nor 1.234 proves anything: each may be a thousand or a fraction.
-COMMA_DECIMAL = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
-POINT_DECIMAL = re.compile(r"[-+]?(?![1-9]\d{0,2}\.\d{3}$)(\d*|\d{1,3}(,\d{3})+)\.\d+([eE][-+]?\d+)?")
 
 Record = tuple[range, list[str]]  # the lines it spans, from 0, and its cells
 
@@ -29,13 +26,13 @@ class Layout:
     decimal: str | None  # None: the first lines do not show it
 
 
-def recognise(head: list[str], name: str, expected: Collection[str] = ()) -> Layout:
+def recognise(head: list[str], name: str, expected: Collection[str], decimal: str | None) -> Layout:
     """`expected` are column names that the caller hopes for; they settle which line is the header."""
     if head and "\0" in head[0]:
         raise DataError(
             f"{name} is not UTF-8 text. Save it as UTF-8 CSV, or set the key dataset.encoding (--encoding)."
         )
-    candidates = {separator: _records(head, separator) for separator in ",;\t|"}
+    candidates = {separator: _records(head, separator) for separator in ",;\t|" if separator in "".join([",", *head])}
     separator = max(candidates, key=lambda mark: _regularity(candidates[mark]))
     records = candidates[separator]
     if not records:
@@ -50,9 +47,13 @@ def recognise(head: list[str], name: str, expected: Collection[str] = ()) -> Lay
     refuse_repeats(names, f"{name}, line {lines.start + 1}")
     width = _usual([len(cells) for cells in body if used <= len(cells) and _used(cells) <= used] or [used])
     cells = [cell.strip() for row in body[: 1 + 2000 // width] for cell in row]
-    commas, points = (any(map(pattern.fullmatch, cells)) for pattern in (COMMA_DECIMAL, POINT_DECIMAL))
-    decimal = "." if points else "," if commas and separator != "," else None
-    return Layout(separator, lines, written, names, width, decimal)
+    shown = decimal_mark(cells)
+    # The config's mark holds unless this file plainly has the other. Between commas, 1,2 may be a list.
+    if decimal and (shown is None or any(decimal in cell and NUMBER.fullmatch(cell) for cell in cells)):
+        shown = decimal
+    elif shown == separator:
+        shown = None
+    return Layout(separator, lines, written, names, width, shown)
 
 
 def refuse_repeats(names: list[str], where: str) -> None:
@@ -86,7 +87,7 @@ def _usual(widths: list[int]) -> int:
 
 def _regularity(records: list[Record]) -> tuple[int, int]:
     """The right separator cuts the most lines into the same number of fields."""
-    widths = Counter(len(cells) for _, cells in records if len(cells) > 1)
+    widths = Counter(len(cells) for lines, cells in records if len(cells) > 1 for _ in lines)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 

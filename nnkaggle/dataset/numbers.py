@@ -2,33 +2,51 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from nnkaggle.arrays import Array
-from nnkaggle.dataset.layout import COMMA_DECIMAL, POINT_DECIMAL
 
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nat", "\\n", "?"})
-AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+AMBIGUOUS = re.compile(r"[^\w.,]*[1-9]\d{0,2},\d{3}[^\w.,%]*")
+# By decimal mark: a number with thousands marks, and one that proves the mark. Neither 1,234 nor 1.234 does.
+_OTHER = {".": ",", ",": "."}
 _GROUPED = {
-    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark} ']\d{{3}})+([{other}]\d+)?") for mark, other in (".,", ",.")
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} '’]\d{{3}})+([{mark}]\d+)?") for mark, other in _OTHER.items()
 }
+_PROOF = {
+    mark: re.compile(
+        rf"[-+]?(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)"
+        rf"((\d*|\d{{1,3}}([{other}]\d{{3}})+)[{mark}]\d+([eE][-+]?\d+)?|[1-9]\d{{0,2}}([{other}]\d{{3}}){{2,}})"
+    )
+    for mark, other in _OTHER.items()
+}
+_SIGNS = "$€£¥₹"
+_CURRENCY = re.compile(rf"[{_SIGNS}] ?(?=-?\d)|(?<=\d) ?[{_SIGNS}]$")
+_NEGATIVE = re.compile(r"−(.+)|\((\d[\d., ]*)\)|(\d[\d., ]*)-")  # as typesetters and accountants write them
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most of these cells prove, if any does."""
+    marked = [cell for cell in cells if "." in cell or "," in cell]
+    points, commas = (sum(map(bool, map(_PROOF[mark].fullmatch, marked))) for mark in ".,")
+    return "," if commas > points else "." if points else None
 
 
 def parse_numbers(texts: Array, decimal: str | None, separator: str) -> tuple[Array, Array]:
     """The values, with NaN for blanks, and a mask of the cells that are neither numbers nor blank."""
     values = np.array(pd.to_numeric(texts, errors="coerce"), dtype=np.float64)
     if decimal == ",":
-        values[[bool(_GROUPED["."].fullmatch(text)) for text in texts]] = np.nan
+        values[[bool(_GROUPED[","].fullmatch(text)) for text in texts]] = np.nan
     rest = np.flatnonzero(np.isnan(values))
-    cells = [unicodedata.normalize("NFKC", text).strip().replace("−", "-") for text in texts[rest]]
-    if any(map(COMMA_DECIMAL.fullmatch, cells)):
-        decimal = ","
-    elif decimal is None and separator == ";":
-        decimal = "." if any(map(POINT_DECIMAL.fullmatch, texts)) else ","
-    elif decimal is None and any(map(POINT_DECIMAL.fullmatch, texts)):
-        decimal = "."
+    cells = [unicodedata.normalize("NFKC", text).strip() for text in texts[rest]]
+    if len(set("".join(cells)) & set(_SIGNS)) == 1:  # amounts in several currencies do not compare
+        cells = [_CURRENCY.sub("", cell, count=1) for cell in cells]
+    cells = [_signed(cell) for cell in cells]
+    if any("," in cell for cell in cells):
+        decimal = decimal_mark([*cells, *texts[~np.isnan(values)]]) or decimal or ("," if separator == ";" else None)
     plain = np.array([_plain(cell, decimal) for cell in cells], dtype=object)
     values[rest] = pd.to_numeric(plain, errors="coerce")
     bad = np.zeros(len(values), dtype=bool)
@@ -36,13 +54,16 @@ def parse_numbers(texts: Array, decimal: str | None, separator: str) -> tuple[Ar
     return values, bad & np.isnan(values)
 
 
+def _signed(cell: str) -> str:
+    return "-" + found[found.lastindex or 0] if (found := _NEGATIVE.fullmatch(cell)) else cell
+
+
 def _plain(cell: str, decimal: str | None) -> str:
     """The cell with a decimal point and no thousands marks, if it can be read only one way."""
     if decimal is None and AMBIGUOUS.fullmatch(cell):
         return cell
-    thousands = "." if decimal == "," else ","
-    if _GROUPED[thousands].fullmatch(cell):
-        cell = re.sub(f"[{thousands} ']", "", cell)
+    if _GROUPED[decimal or "."].fullmatch(cell):
+        cell = re.sub(f"[{_OTHER[decimal or '.']} '’]", "", cell)
     if decimal == ",":
         cell = cell.replace(",", ".")
     return {"true": "1", "false": "0"}.get(cell.lower(), cell)

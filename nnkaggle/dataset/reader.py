@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -24,8 +25,11 @@ from nnkaggle.errors import DataError, listed, nearest, quoted
 from nnkaggle.files import StrPath
 
 BLOCK_CHARACTERS = 2**23
-TOTALS = re.compile(r"(?i)\W*((grand |sub)?totals?|sum|summe|gesamt)\W*")
+GLANCE_CHARACTERS = 2**15
+TOTALS = re.compile(r"(?i)\W*((grand |sub)?totals?|sum|summe|gesamt|average|mean)\W*")
+FILLER = ' \t"\x1a\xa0`'  # with the separator, all that an empty row may hold
 TableSource = StrPath | Source | pd.DataFrame
+Cells = tuple[dict[int, Array], Array]  # a block's columns by their place, and its line numbers
 
 
 @dataclass(frozen=True)
@@ -56,15 +60,19 @@ class Reader:
             self.frame = source.reset_index() if named_index else source
             names = [str(column).strip() for column in self.frame.columns]
             layouts.refuse_repeats(names, self.name)
-            self.layout = Layout(",", range(1), names, names, len(names), ".")
+            self.layout = Layout(",", range(1), names, names, len(names), self.conventions.decimal)
         else:
-            self.source = source if isinstance(source, Source) else Source(Path(source))
+            self.source = source if isinstance(source, Source) else Source(Path(os.path.expanduser(source)))
             self.name = str(self.source)
+            # Python's default refuses a cell of free text past 128 KB.
+            csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
             with self._text() as stream:
-                head = self._lines(stream, 2**17)[: layouts.HEAD_LINES]
-                head += self._lines(stream, 2**22)[:20] if len(head) < 20 else []
-            self.layout = layouts.recognise(head, self.name, expected)
-        self.conventions.decimal = self.conventions.decimal or self.layout.decimal
+                head = self._take(stream, GLANCE_CHARACTERS)
+                while head.count("\n") < layouts.TITLE_LINES and len(head) < 2**20 and (more := self._take(stream, 0)):
+                    head += more
+            lines = list(itertools.islice(io.StringIO(head), layouts.HEAD_LINES))
+            self.layout = layouts.recognise(lines, self.name, expected, self.conventions.decimal)
+        self.conventions.decimal = self.layout.decimal
         self.conventions.separator = self.layout.separator
         self.names = self.layout.names
         self.columns = Names(self.names)
@@ -85,23 +93,28 @@ class Reader:
             blocks = list(self.blocks(replace(wanted, text=[*wanted.text, *mixed])))
         return Table.joined(blocks)
 
-    def blocks(self, wanted: Wanted) -> Iterator[Table]:
+    def glance(self, wanted: Wanted) -> Table:
+        """The first rows."""
+        return next(self.blocks(wanted, max(GLANCE_CHARACTERS, 100 * self.layout.width)))
+
+    def blocks(self, wanted: Wanted, characters: int | None = None) -> Iterator[Table]:
+        characters = characters or max(BLOCK_CHARACTERS, 10_000 * self.layout.width)
         position = {name: i for i, name in enumerate(self.names)}
         asked = [name for name in (*wanted.text, *wanted.parsed) if name in self.columns or name not in wanted.optional]
         places = {name: position[self.need(name)] for name in asked}
         text = {places[name] for name in wanted.text if name in places}
         found = False
         read = self._file_blocks if self.frame is None else self._frame_blocks
-        for cells, lines in read(set(places.values()), text):
+        for cells, lines in read(set(places.values()), text, characters):
             found = True
             columns = {name: cells[place] for name, place in places.items()}
             yield Table(self.name, columns, lines, self.conventions, "line" if self.frame is None else "row")
         if not found:
             raise DataError(f"{self.name} has a header but no rows. Export or download it again.")
 
-    def _frame_blocks(self, places: set[int], text: set[int]) -> Iterator[tuple[dict[int, Array], Array]]:
+    def _frame_blocks(self, places: set[int], text: set[int], characters: int) -> Iterator[Cells]:
         assert self.frame is not None
-        step = max(10_000, BLOCK_CHARACTERS // (8 * max(1, len(self.names))))
+        step = characters // max(1, len(self.names)) // 2
         for start in range(0, len(self.frame), step):
             block = self.frame.iloc[start : start + step]
             filled = np.flatnonzero(block.notna().any(axis=1))
@@ -109,22 +122,20 @@ class Reader:
                 block = block.iloc[filled]
                 yield {i: _cells(block.iloc[:, i], i in text) for i in places}, start + 1 + filled
 
-    def _file_blocks(self, places: set[int], text: set[int]) -> Iterator[tuple[dict[int, Array], Array]]:
+    def _file_blocks(self, places: set[int], text: set[int], characters: int) -> Iterator[Cells]:
         spare = range(len(self.names), self.layout.width)
         text = text | set(spare)
-        for records, lines in self._records():
+        for records, lines in self._records(characters):
             try:
                 frame = pd.read_csv(
-                    io.BytesIO("".join(records).replace("\0", "").encode()),
+                    io.BytesIO(records.replace("\0", "").encode()),
                     sep=self.layout.separator,
                     header=None,
                     usecols=sorted(places | text) or [0],
                     dtype=dict.fromkeys(text, object),
                     keep_default_na=False,
-                    na_values={i: [""] for i in places - text},
-                    decimal=self.conventions.decimal
-                    if self.conventions.decimal and self.layout.separator != ","
-                    else ".",
+                    na_values={i: [""] for i in places - text},  # type: ignore[misc]
+                    decimal="," if self.layout.decimal == "," != self.layout.separator else ".",
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     low_memory=False,
@@ -138,41 +149,53 @@ class Reader:
                     raise self._wrong_width(lines[overflowing[0]], i + 1, len(self.names))
             yield {i: _cells(frame[i], i in text) for i in places}, lines
 
-    def _records(self) -> Iterator[tuple[list[str], Array]]:
+    def _records(self, characters: int) -> Iterator[tuple[str, Array]]:
         """Blocks of whole, non-empty records with their line numbers. pandas would pad a short one silently."""
         layout, totals = self.layout, None
-        filler = layout.separator + ' \t\n"\x1a\xa0`'
+        filler = layout.separator + FILLER + "\n"
         with self._text() as stream:
             header = list(itertools.islice(stream, layout.header_lines.stop))[-1].lstrip("\ufeff")
             done = layout.header_lines.stop
-            while block := self._lines(stream, max(BLOCK_CHARACTERS, 10_000 * layout.width)):
-                records, starts, widths = self._split(block, stream, done)
-                keep = np.flatnonzero([record != header and record.lstrip(filler) != "" for record in records])
-                lines, done = done + 1 + starts[keep], done + len(block)
-                if len(wrong := np.flatnonzero(widths[keep] != layout.width)):
-                    raise self._wrong_width(lines[wrong[0]], widths[keep][wrong[0]], layout.width)
-                if len(keep):
-                    records = records if len(keep) == len(records) else [records[i] for i in keep]
-                    label = records[-1].split(layout.separator, 1)[0]
-                    lone = TOTALS.fullmatch(label) and sum(row.startswith(label) for row in records) == 1 < len(records)
+            while text := self._take(stream, characters):
+                if rows := self._regular_rows(text, header):
+                    lines, done = done + 1 + np.arange(rows), done + rows
+                else:
+                    block = list(io.StringIO(text))
+                    records, starts, widths = self._split(block, stream, done)
+                    keep = np.flatnonzero([record != header and record.lstrip(filler) != "" for record in records])
+                    lines, done = done + 1 + starts[keep], done + len(block)
+                    if len(wrong := np.flatnonzero(widths[keep] != layout.width)):
+                        raise self._wrong_width(lines[wrong[0]], widths[keep][wrong[0]], layout.width)
+                    text = "".join([records[i] for i in keep.tolist()])
+                if text:
+                    label, cut, _ = text[text.rfind("\n", 0, -1) + 1 :].partition(layout.separator)
+                    lone = cut and TOTALS.fullmatch(label) and text.count(label + cut) == 1 < len(lines)
                     totals = f"line {lines[-1]}: {quoted(label)}" if lone else None
-                    yield records, lines
+                    yield text, lines
         if totals:
             raise DataError(f"{self.name}, {totals} starts a totals row. Remove that row.")
 
+    def _regular_rows(self, text: str, header: str) -> int:
+        """The number of lines if each is one whole record, as in most files; else 0. It makes no string for a line."""
+        separator = self.layout.separator.encode()
+        marks = text.encode().translate(None, bytes(set(range(256)) - set(separator + b'"\n')))
+        rows = marks.count(b"\n")
+        if b'"' in marks:
+            marks = re.sub(b'"[^"]*"', b"", marks.replace(b'""', b""))
+        if marks != (separator * (self.layout.width - 1) + b"\n") * rows or header in text:
+            return 0
+        return 0 if re.search(f"\n[{self.layout.separator}{FILLER}]*\n", "\n" + text) else rows
+
     def _split(self, block: list[str], stream: TextIO, done: int) -> tuple[list[str], Array, Array]:
         """Records, their first lines and their widths. Extends `block` to the end of an open quote."""
-        separator = self.layout.separator
-        if not any('"' in line for line in block):
-            return block, np.arange(len(block)), np.array([line.count(separator) + 1 for line in block])
 
         def further() -> Iterator[str]:
-            for line in stream:
+            while line := self._take(stream, 0):
                 block.append(line)
                 yield line
 
         reader = csv.reader(
-            itertools.chain(block[:], further()), delimiter=separator, skipinitialspace=True, strict=True
+            itertools.chain(block[:], further()), delimiter=self.layout.separator, skipinitialspace=True, strict=True
         )
         ends, widths = [0], []
         try:
@@ -192,14 +215,15 @@ class Reader:
         problem, remedy = few if found < wanted else many
         return DataError(f"{self.name}, line {line}: {problem} fields ({found}, not {wanted}). {remedy}")
 
-    def _lines(self, stream: TextIO, characters: int) -> list[str]:
+    def _take(self, stream: TextIO, characters: int) -> str:
+        """So many characters and the rest of their last line."""
         text = stream.read(characters) + (tail := stream.readline(limits.LINE_CHARACTERS))
         if len(tail) == limits.LINE_CHARACTERS:
             raise DataError(
                 f"{self.name} has a line past the limit of {limits.LINE_CHARACTERS:,} characters. Is it a CSV file?"
             )
-        lines = text.removeprefix("\ufeff").split("\n")
-        return [line + "\n" for line in lines[: len(lines) - (not lines[-1])]]
+        text = text.removeprefix("\ufeff")
+        return text + "\n" * (text[-1:] not in "\n")
 
     @contextmanager
     def _text(self) -> Iterator[TextIO]:
@@ -219,6 +243,8 @@ def _cells(column: "pd.Series[str]", as_text: bool) -> Array:
     """float64 with NaN for blanks, or objects that are all str."""
     if not as_text and column.dtype.kind in "iuf":
         return column.to_numpy(np.float64, na_value=np.nan)
+    if column.dtype == bool:
+        return np.array(["False", "True"], dtype=object).take(column.to_numpy(np.intp))
     cells = column.to_numpy(object)
     if pd.api.types.infer_dtype(cells, skipna=False) == "string":
         return cells

@@ -3,12 +3,14 @@
 import re
 
 import msgspec
+import numpy as np
 
+from nnkaggle.arrays import Array
 from nnkaggle.config.schema import Dataset
 from nnkaggle.dataset.competition import Competition
-from nnkaggle.dataset.reader import Wanted
-from nnkaggle.dataset.spelling import name_key
-from nnkaggle.errors import ConfigError, DataError, listed, quoted
+from nnkaggle.dataset.reader import Reader, Wanted
+from nnkaggle.dataset.table import Table
+from nnkaggle.errors import ConfigError, DataError, listed
 
 ID_NAME = re.compile(r"(?i:|id|index|unnamed: 0|.*[_ .]id|id[_ .].*)|.*[a-z]I[dD]")
 
@@ -18,72 +20,84 @@ def with_roles(dataset: Dataset, competition: Competition) -> Dataset:
     train, test = competition.train, competition.test
     identifier = _find_id(competition) if dataset.id is None else test.need(dataset.id)
     targets = [train.need(name) for name in dataset.target] or _find_targets(competition, identifier, dataset.weight)
-    if len(set(targets)) < len(targets) or (identifier is not None and name_key(identifier) in map(name_key, targets)):
+    if len(set(targets)) < len(targets) or (identifier is not None and train.columns.find(identifier) in targets):
         raise ConfigError("The id and the targets must all be different columns. Correct --id or --target.")
     return msgspec.structs.replace(dataset, id=identifier, target=targets)
 
 
+def id_place(sample: Reader, identifier: str | None) -> int:
+    """The sample's column of that name, else its first."""
+    if len(sample.names) < 2:
+        raise DataError(f"{sample.name} has one column, but a sample needs an id and an answer. Download it again.")
+    found = None if identifier is None else sample.columns.find(identifier)
+    return 0 if found is None else sample.names.index(found)
+
+
+def counts_up(numbers: Array) -> bool:
+    return bool((np.diff(numbers) == 1).all() and numbers[0] % 1 == 0)
+
+
 def _find_id(competition: Competition) -> str | None:
     test, sample = competition.test, competition.sample
-    block = next(
-        test.blocks(
-            Wanted(
-                text=test.names[:1]
-                + [n for n in test.names if ID_NAME.fullmatch(n)]
-                + (sample.names if sample else []),
-                optional=sample.names if sample else [],
-            )
-        )
-    )
+    first = test.names[0]
+    shared = [test.need(name) for name in (sample.names if sample else []) if name in test.columns]
+    named = [name for name in test.names if ID_NAME.fullmatch(name)]
+    rows = test.glance(Wanted(text=[first, *shared, *named]))
 
-    def distinct(name: str) -> bool:
-        return len(block.text(name).values) > 0.5 * len(block)
+    def distinct(name: str) -> float:
+        """A target may stand in the test file too, blank or constant."""
+        return 0 if _is_empty(rows, name) else len(rows.text(name).values) / len(rows)
 
-    if sample:
-        shared = [name for name in sample.names if name in test.columns]
-        # A target may stand in the test file too, blank.
-        for name in shared:
-            if name == sample.names[0] or (distinct(name) and (block.columns[name] != "").all()):
-                return test.need(name)
-        sample_ids = next(sample.blocks(Wanted(text=sample.names[:1]))).columns[sample.names[0]]
-        first = test.names[0]
-        known = set(sample_ids)
-        if distinct(first) and sum(cell in known for cell in block.columns[first]) > 0.5 * min(len(block), len(known)):
-            return first
-        if list(sample_ids[:2]) in (["0", "1"], ["1", "2"]):
-            return None  # the sample numbers the test file's rows
-        raise DataError(f"No column of {test.name} holds the ids of {sample.name}. Name it with --id COLUMN.")
-    named = [name for name in test.names if ID_NAME.fullmatch(name) and distinct(name)]
-    unique = [name for name in named if name == test.names[0] or len(block.text(name).values) == len(block)]
-    return unique[0] if unique else None
+    if sample is None:
+        for name in named:
+            if distinct(name) == 1 or (name == first and distinct(name) > 0.5):
+                return name
+        numbers, worded = rows.try_numbers(rows.columns[first])
+        codes = worded.all() and not any(" " in cell for cell in rows.columns[first])
+        return first if len(rows) >= 10 and distinct(first) == 1 and (codes or counts_up(numbers)) else None
+    if shared and distinct(best := max(shared, key=distinct)) > 0.5 * (best != test.columns.find(sample.names[0])):
+        return best
+    # The sample has its own name for the ids, or numbers the rows.
+    wanted = sample.read(Wanted(text=sample.names[:1]))
+    known = set(wanted.columns[sample.names[0]])
+    if distinct(first) > 0.9 and sum(cell in known for cell in rows.columns[first]) > 0.9 * len(rows):
+        return first
+    if counts_up(wanted.try_numbers(wanted.columns[sample.names[0]])[0]):
+        return None
+    raise DataError(f"No column of {test.name} holds the ids of {sample.name}. Name it with --id COLUMN.")
+
+
+def _is_empty(rows: Table, name: str) -> bool:
+    cells = rows.columns[name]
+    return set(cells) <= {"", "NA", "?"} if cells.dtype == object else bool(np.isnan(cells).all())
 
 
 def _find_targets(competition: Competition, identifier: str | None, weight: str | None) -> list[str]:
     train, test, sample = competition.train, competition.test, competition.sample
-    others = {name_key(name) for name in (identifier, weight) if name is not None}
-    asked = [name for name in (sample.names if sample else []) if name_key(name) not in others]
-    if sample and (identifier is None or identifier not in sample.columns):
-        asked = asked[1:]
-    if asked and all(name in train.columns for name in asked):
+    others = {train.columns.find(name) for name in (identifier, weight) if name is not None}
+    asked = list(sample.names) if sample else []
+    if sample:
+        asked.remove(sample.names[id_place(sample, identifier)])
+    missing = [name for name in train.names if name not in others and name not in test.columns]
+    # Classes may share their names with features.
+    classes = len(asked) > 1 and len(missing) == 1 and all(name in test.columns for name in asked)
+    if asked and all(name in train.columns for name in asked) and not classes:
         return [train.need(name) for name in asked]
-    block = next(test.blocks(Wanted(parsed=test.names)))
-    empty = {
-        name
-        for name, cells in block.columns.items()
-        if ((cells == "") if cells.dtype == object else cells != cells).all() or set(cells[:50]) <= {"NA", "?"}
-    }
-    unknown = [
-        name for name in train.names if name_key(name) not in others and test.columns.find(name) in empty | {None}
-    ]
+    empty = test.names
+    for read in (test.glance, test.read):
+        if empty:
+            rows = read(Wanted(parsed=empty))
+            empty = [name for name in empty if _is_empty(rows, name)]
+    unknown = [name for name in train.names if name not in others and test.columns.find(name) in (None, *empty)]
     if len(unknown) > 1 and asked:  # Status_C and Status_D, or the labels themselves
         unknown = [name for name in unknown if all(column.startswith(name) for column in asked)] or unknown
     if len(unknown) > 1 and len(asked) > 1:
-        labels = next(train.blocks(Wanted(text=unknown)))
+        labels = train.glance(Wanted(text=unknown))
         unknown = [name for name in unknown if set(labels.text(name).values) <= set(asked)] or unknown
     if len(unknown) != 1:
         reason = f"{listed(unknown)} are all missing from" if unknown else "every column has values in"
         raise DataError(
             f"Cannot tell the target of {train.name}: {reason} {test.name}. "
-            f"Name it with --target {quoted(unknown[-1]) if unknown else 'COLUMN'} (dataset.target), once for each target."
+            "Name each target with --target COLUMN (dataset.target)."
         )
     return unknown

@@ -16,8 +16,19 @@ from nnkaggle import limits
 from nnkaggle.errors import DataError
 
 TABLE_NAME = re.compile(r"(?i)(\.(csv|tsv|txt|tab))(\.gz|\.zip)?$|\.zip$")
-OTHER_TABLE_NAME = re.compile(r"(?i)\.(parquet|pq|xlsx?|xlsm|ods|feather)$")
-OTHER_FORMATS = {b"PAR1": "a Parquet", b"\xd0\xcf\x11\xe0": "an Excel", b"ARRO": "a Feather"}
+OTHER_TABLE_NAME = re.compile(r"(?i)\.(parquet|pq|xlsx?|xlsm|ods|feather|csv\.(7z|bz2|xz|zst|rar))$")
+OTHER_FORMATS: dict[bytes | tuple[bytes, ...], str] = {
+    b"PAR1\x15": "a Parquet file. Save it as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel file. Save it as CSV",
+    b"ARROW1\0": "a Feather file. Save it as CSV",
+    (
+        b"7z\xbc\xaf",
+        b"BZh91AY",
+        b"\xfd7zXZ",
+        b"\x28\xb5\x2f\xfd",
+        b"Rar!\x1a",
+    ): "packed, but not by zip or gzip. Unpack it",
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The unpacked bytes. What they are is read from their first four, whatever the file is called."""
+        """The unpacked bytes. What they are is read from their first few, whatever the file is called."""
         try:
             if self.path.exists() and not self.path.is_file():
                 raise DataError(f"{self} is a folder or a pipe. Name a CSV file.")
@@ -43,8 +54,9 @@ class Source:
                     stream = stack.enter_context(self._only_table(open_archive(stream, self.path)))
                 if stream.peek(4).startswith(b"\x1f\x8b"):
                     stream = io.BufferedReader(_Metered(gzip.GzipFile(fileobj=stream), packed, str(self)))
-                if kind := OTHER_FORMATS.get(stream.peek(4)[:4]):
-                    raise DataError(f"{self} is {kind} file. Save it as CSV.")
+                for start, kind in OTHER_FORMATS.items():
+                    if stream.peek(8).startswith(start):
+                        raise DataError(f"{self} is {kind}.")
                 yield stream
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as fault:
             raise DataError(f"{self} cannot be unpacked ({fault}). Download it again.") from None
@@ -125,8 +137,9 @@ def tables_in(place: Path) -> dict[str, Source]:
     names = [
         name for name in sorted(found) if _visible(name) and (TABLE_NAME.search(name) or OTHER_TABLE_NAME.search(name))
     ]
-    if place.is_dir() and len(names) == 1 and PurePosixPath(names[0].lower()).suffixes[-2:] == [".zip"]:
-        return tables_in(place / names[0])
+    others = [name for name in names if not re.search(r"(?i)(?<!train)(?<!test)\.txt$", name)]
+    if place.is_dir() and len(others) == 1 and PurePosixPath(others[0].lower()).suffixes[-2:] == [".zip"]:
+        return tables_in(place / others[0])
     return {name: found[name] for name in names}
 
 

@@ -38,7 +38,10 @@ class Text(NamedTuple):
         return cls(*pd.factorize(cells, use_na_sentinel=False))
 
     def map(self, change: Callable[[str], str]) -> "Text":
-        merged = Text.of(np.array([change(value) for value in self.values], dtype=object))
+        changed = np.array([change(value) for value in self.values], dtype=object)
+        if (changed == self.values).all():
+            return self
+        merged = Text.of(changed)
         return Text(merged.codes[self.codes], merged.values)
 
     def counts(self) -> Array:
@@ -49,15 +52,9 @@ class Text(NamedTuple):
         return cells
 
 
-def as_text(cells: Array) -> Text:
-    """Tidy text, also of a column of numbers."""
-    text = Text.of(cells)
-    if cells.dtype == object:
-        return text.map(tidy)
-    return Text(
-        text.codes,
-        np.array(["" if value != value else f"{value + 0:.15g}" for value in text.values.tolist()], dtype=object),
-    )
+def as_text(numbers: Array) -> Text:
+    codes, values = Text.of(numbers)
+    return Text(codes, np.array(["" if x != x else f"{x + 0:.15g}" for x in values.tolist()], dtype=object))
 
 
 @dataclass
@@ -68,6 +65,8 @@ class Table:
     conventions: Conventions
     unit: str = "line"
     _texts: dict[str, Text] = field(default_factory=dict, repr=False)
+    _written: dict[str, Text] = field(default_factory=dict, repr=False)
+    _numbers: dict[str, Array] = field(default_factory=dict, repr=False)
     _dates: dict[str, Array] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
@@ -89,9 +88,15 @@ class Table:
         lines = self.lines[rows]
         return f"{self.name}, {self.unit}{'s' * (len(lines) > 1)} {listed(lines, quote=False)}"
 
+    def written(self, column: str) -> Text:
+        if column not in self._written:
+            self._written[column] = Text.of(self.columns[column])
+        return self._written[column]
+
     def text(self, column: str) -> Text:
         if column not in self._texts:
-            self._texts[column] = as_text(self.columns[column])
+            cells = self.columns[column]
+            self._texts[column] = self.written(column).map(tidy) if cells.dtype == object else as_text(cells)
         return self._texts[column]
 
     def try_numbers(self, cells: Array | Text) -> tuple[Array, Array]:
@@ -104,6 +109,10 @@ class Table:
 
     def numbers(self, column: str, derived: Text | None = None) -> Array:
         """The column's numbers, or those of a piece of text taken from it."""
+        if derived is None and self.columns[column].dtype == object:
+            if column not in self._numbers:
+                self._numbers[column] = self.numbers(column, self.written(column))
+            return self._numbers[column]
         values, bad = self.try_numbers(self.columns[column] if derived is None else derived)
         if bad.any():
             cell = str((self.columns[column] if derived is None else derived.cells())[bad][0])
@@ -114,7 +123,8 @@ class Table:
                 )
             raise DataError(
                 f"{self.at(bad)}, column {quoted(column)}: {quoted(cell)} is not a finite number. "
-                "Correct the cell or leave it blank; if the column is text, declare it a category in the config."
+                "Correct the cell or leave it blank; if the column is text, declare it a category "
+                "(--set features.NAME=category)."
             )
         return values
 
@@ -137,8 +147,8 @@ class Table:
             bad[bad] = [value.lower() not in BLANKS for value in text.values[bad]]
             if bad.any():
                 raise DataError(
-                    f"{self.at(bad[text.codes])}, column {quoted(column)}: {quoted(text.values[bad][0])} is not a date. "
-                    "Write dates as 2011-01-20, or leave the cell blank."
+                    f"{self.at(bad[text.codes])}, column {quoted(column)}: {quoted(text.values[bad][0])} is not a "
+                    "date. Write dates as 2011-01-20, or leave the cell blank."
                 )
             self._dates[column] = seconds[text.codes]
         return self._dates[column]
@@ -154,11 +164,12 @@ class Table:
             return settled.setdefault(column, possible.pop())
         if not possible:
             raise DataError(
-                f"{self.name}, column {quoted(column)}: its dates mix day-first with month-first. Write them as 2011-01-20."
+                f"{self.name}, column {quoted(column)}: its dates mix day-first with month-first. "
+                "Write them as 2011-01-20."
             )
         if self.conventions.dates is None:
             raise DataError(
-                f"{self.name}, column {quoted(column)}: the dates do not show whether the day or the month comes first. "
-                "Set dataset.dates (--dates for predict and evaluate) to day_first or month_first."
+                f"{self.name}, column {quoted(column)}: the dates do not show whether the day or the month comes "
+                "first. Set dataset.dates (--dates for predict and evaluate) to day_first or month_first."
             )
         return settled.setdefault(column, self.conventions.dates)

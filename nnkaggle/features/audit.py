@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from nnkaggle.dataset.table import Table
+from nnkaggle.dataset.vocabulary import UNSEEN
 from nnkaggle.errors import DataError, listed, quoted
 from nnkaggle.features.values import Lexicon, Plan, Values, text_of
 from nnkaggle.listener import Listener
@@ -31,6 +32,11 @@ def is_few(values: int, rows: int) -> bool:
     return values <= min(FEW_VALUES, rows / 3)
 
 
+def mostly_unseen(unseen: int, filled: int, rows: int) -> bool:
+    """Blanks are left out of the count, if enough cells remain."""
+    return rows >= ENOUGH_ROWS and unseen > (filled if filled >= ENOUGH_ROWS else rows) / 2
+
+
 class Audit:
     """Counts over a file's blocks, so that the verdict does not depend on where they are cut."""
 
@@ -40,6 +46,7 @@ class Audit:
         self.blanks: Counter[str] = Counter()
         self.unseen: Counter[str] = Counter()
         self.unseen_text: Counter[str] = Counter()
+        self.seen_text: Counter[str] = Counter()
         self.examples: dict[str, list[str]] = {}
 
     def add(self, table: Table, values: Values) -> None:
@@ -47,6 +54,8 @@ class Audit:
         for name in self.habits.never_blank:
             self.blanks[name] += int(np.isnan(values.numbers[name]).sum())
         for name, codes in values.codes.items():
+            blank = self.lexicon.values[name].as_written.get("", UNSEEN)
+            self.seen_text[name] += int(((codes >= 0) & (codes != blank)).sum())
             if (unseen := codes < 0).any():
                 cells = text_of(table, self.plan.column(name), self.plan.spec(name)).cells()[unseen]
                 self.unseen[name] += len(cells)
@@ -55,7 +64,7 @@ class Audit:
 
     def conclude(self, listener: Listener) -> None:
         for name in self.habits.few_valued:
-            if self.rows >= ENOUGH_ROWS and self.unseen_text[name] > self.rows / 2:
+            if mostly_unseen(self.unseen_text[name], self.unseen_text[name] + self.seen_text[name], self.rows):
                 raise DataError(
                     f"{self.file}, column {quoted(self.plan.column(name))}: most cells hold values that training never "
                     f"saw, such as {listed(self.examples[name])}; it had {listed(self.lexicon.values[name].values)}. "
@@ -70,7 +79,8 @@ class Audit:
         for name, count in self.unseen.items():
             notes.setdefault(
                 self.plan.column(name),
-                f"unseen values, such as {listed(self.examples[name])}, in {count:,} of {self.rows:,} rows; kept as none of the known ones",
+                f"unseen values, such as {listed(self.examples[name])}, in {count:,} of {self.rows:,} rows; "
+                "kept as none of the known ones",
             )
         for column, note in notes.items():
             listener.notice(f"{self.file}, column {quoted(column)}: {note}.")

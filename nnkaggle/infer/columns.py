@@ -2,26 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nnkaggle.arrays import Array
 from nnkaggle.config.schema import Category, Feature, Number, Unused, Words
 from nnkaggle.dataset import dates
 from nnkaggle.dataset.numbers import AMBIGUOUS, BLANKS
+from nnkaggle.dataset.roles import ID_NAME, counts_up
 from nnkaggle.dataset.table import Table, Text
 from nnkaggle.dataset.vocabulary import Vocabulary
 from nnkaggle.errors import quoted
-from nnkaggle.features.audit import ENOUGH_ROWS, FEW_VALUES
+from nnkaggle.features.audit import ENOUGH_ROWS, FEW_VALUES, is_few, mostly_unseen
 from nnkaggle.features.values import numbers_of, text_of, words_of
 
 MOSTLY = 0.95  # of the filled cells must be numbers, dates or compounds for the column to be
-LOOKED_AT = 2_000  # cells enough to tell a column's kind
+LOOKED_AT = 1_000  # cells enough to tell a column's kind
 SEPARATORS = "/_-|: "
 DATE_PARTS = ("year", "month", "day", "weekday", "hour", "minute", "time")
-_WITH_UNIT = r"^[$€£¥]?\s?(-?\d[\d,.]*)\s?(?:%|[^\W\d]{1,8})?$"
+_AMOUNT = re.compile(r"-?\d[\d,.]* ?(%|[^\W\d]{0,8})")
+Source = dict[str, Any]  # a feature's keys that say where its values come from
 
 
 @dataclass
@@ -35,111 +39,130 @@ class Chooser:
     def __init__(self, train: Table, test: Table) -> None:
         self.train, self.test = train, test
         self.choices = Choices()
+        self.features, self.left_out = self.choices.features, self.choices.left_out
 
     def column(self, name: str, is_id: bool = False) -> None:
         """An id is no feature, but a date or a compound inside it may be."""
         cells = self.train.columns[name]
-        sample = [cell.strip() for cell in cells[:: 1 + len(cells) // LOOKED_AT]] if cells.dtype == object else []
-        sample = [cell for cell in sample if cell.lower() not in BLANKS]
-        if _share(map(dates.looks_like_date, sample)) >= MOSTLY and self._parses_as_dates(sample):
+        if cells.dtype != object:
+            self._number(name, {})
+            return
+        text = None if is_id else self.train.written(name)
+        sample = _filled(cells[:: 1 + len(cells) // LOOKED_AT])
+        if len(sample) < LOOKED_AT / 10 < len(cells):  # a column that is mostly blank
+            sample = _filled(cells)[:LOOKED_AT]
+        if _are_dates(sample):
             self._date(name)
-        elif is_id:
+        elif text is None:
+            if not self._compound(name, sample, is_id=True):
+                self.left_out[name] = "it is the id"
+        elif self._is_numeric(text):
+            self._number(name, {})
+        elif len(text.values) <= FEW_VALUES:
+            self._category(name, {})
+        elif pattern := _around_amount(sample):
+            self._number(name, {"match": pattern})
+        else:
+            self._category(name, {})
             if not self._compound(name, sample):
-                self.choices.left_out[name] = "it is the id"
-        elif self._is_numeric(cells):
-            self._number(name, Number(), self.train.numbers(name))
-        elif len(self.train.text(name).values) <= FEW_VALUES:
-            self._category(name, Category())
-        elif not self._with_unit(name, sample):
-            self._category(name, Category())
-            if not self._compound(name, sample) and _share(len(words_of(cell)) > 1 for cell in sample) > 0.2:
                 self._words(name, sample)
 
-    def _is_numeric(self, cells: Array | Text) -> bool:
-        if not isinstance(cells, Text) and cells.dtype != object:
-            return True
-        text = cells if isinstance(cells, Text) else Text.of(cells)
-        text = Text.of(text.cells()[:: 1 + len(text.codes) // (25 * LOOKED_AT)])
-        numbers, bad = self.train.try_numbers(Text(np.arange(len(text.values)), text.values))
-        if {value.strip().lower() for value in text.values} & {"true", "false"}:
-            return False
-        numeric = ~np.isnan(numbers) | np.array([bool(AMBIGUOUS.fullmatch(value)) for value in text.values])
+    def _is_numeric(self, text: Text) -> bool:
+        step = 1 + len(text.values) // (10 * LOOKED_AT)
         counts = text.counts()
+        looked_at = (np.arange(len(counts)) % step == 0) | (counts > step)
+        values, counts = text.values[looked_at], np.where(counts > step, counts, counts * step)[looked_at]
+        if len(values) < 10 and {value.strip().lower() for value in values} & {"true", "false"}:
+            return False
+        numbers, bad = self.train.try_numbers(Text(np.arange(len(values)), values))
+        numeric = ~np.isnan(numbers)
+        numeric[bad] |= np.array([bool(AMBIGUOUS.fullmatch(value)) for value in values[bad]], dtype=bool)
         return bool(counts[numeric].sum() >= MOSTLY * counts[numeric | bad].sum())
 
-    def _parses_as_dates(self, sample: list[str]) -> bool:
-        cells = np.array(sample, dtype=object)
-        return any(
-            np.isfinite(dates.parse_dates(cells, order)).mean() >= MOSTLY for order in ("day_first", "month_first")
+    def _number(self, name: str, source: Source, is_id: bool = False) -> None:
+        spec, column = Number(**source), source.get("column", name)
+        numbers = numbers_of(self.train, column, spec)
+        distinct = np.unique(numbers)  # blanks count as one value, the last
+        if len(distinct) < 2:
+            self.left_out[name] = "it never varies"
+            return
+        in_test = numbers_of(self.test, column, spec)
+        filled = in_test[~np.isnan(in_test)]
+        enough = len(filled) >= ENOUGH_ROWS
+        some = filled[:: 1 + len(filled) // LOOKED_AT]
+        seen = (distinct[np.searchsorted(distinct, some).clip(max=len(distinct) - 1)] == some).mean() if enough else 1
+        beyond = (some > np.nanmax(distinct)).mean() if enough else 0
+        counter = len(distinct) == len(numbers) >= ENOUGH_ROWS and not spec.date and counts_up(numbers)
+        # New values of a measurement are no harm; new values of a code or a calendar part are.
+        named_as_id = not source and ID_NAME.fullmatch(name) and not re.search("(?i)date|time", name)
+        is_code = is_id or named_as_id or spec.date not in (None, "time") or (spec.split and beyond > 0.5)
+        if len(in_test) >= ENOUGH_ROWS and not len(filled) and np.isnan(numbers).mean() < 0.5:
+            self.left_out[name] = "it is blank in the test file"
+        elif counter or (is_id and len(distinct) > 0.9 * len(numbers)):
+            self.left_out[name] = "it numbers the rows"
+        elif is_code and seen < 0.5:
+            self._unfamiliar(name, source, seen, len(distinct))
+        else:
+            self.features[name] = spec
+            if beyond > 0.5 and not source:
+                self._flattered(f"Most test rows have a higher {quoted(name)} than any training row", "time", name)
+            elif seen < 0.1 and not source and 5 <= len(distinct) < len(numbers) / 3:
+                self._grouped(name)
+
+    def _category(self, name: str, source: Source) -> None:
+        spec, column = Category(**source), source.get("column", name)
+        # Tidying a million strings only to drop them would be most of the work.
+        if _all_differ(text_of(self.train, column, spec) if source else self.train.written(column)):
+            self.left_out[name] = "nearly every row has a value of its own"
+            return
+        train, test = (text_of(table, column, spec) for table in (self.train, self.test))
+        if len(train.values) > 10 * LOOKED_AT:
+            known, unseen = len(train.values), ~pd.Index(test.values).isin(train.values)[test.codes]
+        else:
+            vocabulary = Vocabulary.of(train)
+            known, unseen = len(vocabulary.values), vocabulary.codes(test) < 0
+        filled = (test.values != "")[test.codes]
+        if known < 2:
+            self.left_out[name] = "it never varies"
+        elif len(unseen) >= ENOUGH_ROWS and unseen.mean() > 0.5:
+            self._unfamiliar(name, source, 1 - unseen.mean(), known)
+        elif is_few(known, len(self.train)) and mostly_unseen((unseen & filled).sum(), filled.sum(), len(filled)):
+            self._unfamiliar(name, source, 1 - unseen[filled].mean(), known)
+        else:
+            self.features[name] = spec
+
+    def _unfamiliar(self, name: str, source: Source, seen: float, distinct: int) -> None:
+        self.left_out[name] = f"{1 - seen:.0%} of its test values do not occur in training"
+        if seen < 0.1 and 5 <= distinct < 0.8 * len(self.train) and not self._is_later(source):
+            if source:
+                self.features[name] = Unused(**source)  # so that validation.group can name it
+            self._grouped(name)
+
+    def _grouped(self, name: str) -> None:
+        why = f"Training rows share values of {quoted(name)} with each other but not with the test rows"
+        self._flattered(why, "group", name)
+
+    def _flattered(self, why: str, key: str, name: str) -> None:
+        self.choices.warnings.append(
+            f"{why}, so random folds will flatter the score. For a fairer one, set validation.{key} to {quoted(name)}."
         )
 
-    def _number(self, name: str, spec: Feature, numbers: Array, whole_column: bool = True) -> None:
-        distinct = np.unique(numbers)  # blanks count as one value
-        source = {key: getattr(spec, key) for key in ("column", "split", "part", "match", "date")}
-        in_test = numbers_of(self.test, name if spec.column is None else spec.column, spec)
-        if len(distinct) < 2:
-            self.choices.left_out[name] = "it never varies"
-        elif len(in_test) >= ENOUGH_ROWS and np.isnan(in_test).all() and np.isnan(numbers).mean() < 0.5:
-            self.choices.left_out[name] = "it is blank in the test file"
-        elif whole_column or self._familiar(name, spec, np.isin(in_test, distinct) | np.isnan(in_test), len(distinct)):
-            self.choices.features[name] = Number(**source)
-
-    def _category(self, name: str, spec: Category) -> None:
-        column = name if spec.column is None else spec.column
-        text = text_of(self.train, column, spec)
-        counts = text.counts()
-        if len(counts) < 2:
-            self.choices.left_out[name] = "it never varies"
-        elif (counts == 1).sum() > 0.9 * counts[text.values != ""].sum():
-            self.choices.left_out[name] = "nearly every row has a value of its own"
-        elif self._familiar(name, spec, self._seen(text, text_of(self.test, column, spec)), len(counts)):
-            self.choices.features[name] = spec
-
-    def _seen(self, train: Text, test: Text) -> Array:
-        some = Text.of(test.cells()[:: 1 + len(test.codes) // (10 * LOOKED_AT)])
-        return Vocabulary(list(train.values)).codes(some) >= 0
-
-    def _familiar(self, name: str, spec: Feature, seen: Array, distinct: int) -> bool:
-        """False, with the reason noted, if most test rows have a value that training lacks."""
-        if len(seen) < ENOUGH_ROWS or seen.mean() >= 0.5:
-            return True
-        self.choices.left_out[name] = f"{1 - seen.mean():.0%} of its test values do not occur in training"
-        if seen.mean() < 0.1 and 5 <= distinct < 0.8 * len(self.train) and spec.date != "year":
-            source = {key: getattr(spec, key) for key in ("column", "split", "part", "match", "date")}
-            self.choices.features[name] = Unused(**source)
-            self.choices.warnings.append(
-                f"Training rows share values of {quoted(name)} with each other but not with the test rows, so random "
-                f"folds will flatter the score. For a fairer one, set validation.group to {quoted(name)}."
-            )
-        return False
+    def _is_later(self, source: Source) -> bool:
+        if "date" not in source:
+            return False
+        train, test = (table.seconds(source["column"]) for table in (self.train, self.test))
+        return bool((test > np.nanmax(train)).mean() > 0.5)
 
     def _date(self, column: str) -> None:
-        train, test = self.train.seconds(column), self.test.seconds(column)
         for part in DATE_PARTS:
-            spec = Number(column=column, date=part)  # type: ignore[arg-type]
-            numbers = numbers_of(self.train, column, spec)
-            if len(np.unique(numbers)) < 2:
-                continue
-            name = self._new_name(column, part)
-            self._number(name, spec, numbers, whole_column=part == "time")
-        if not np.isnan(train).all() and (test > np.nanmax(train)).mean() > 0.5:
-            self.choices.warnings.append(
-                f"Most test rows are later than every training row, so random folds will flatter the score. "
-                f"For a fairer one, set validation.time to {quoted(column)}."
-            )
+            name, source = self._new_name(column, part), {"column": column, "date": part}
+            self._number(name, source)
+            if self.left_out.get(name) == "it never varies" and part != "time":
+                del self.left_out[name]
+        if self._is_later(source):
+            self._flattered("Most test rows are later than every training row", "time", column)
 
-    def _with_unit(self, column: str, sample: list[str]) -> bool:
-        """Amounts such as $1,200 or 12%."""
-        units = {re.sub(r"[-\d,. ]", "", cell) for cell in sample} - {""}
-        spec = Number(match=_WITH_UNIT)
-        if len(units) != 1 or _share(re.match(_WITH_UNIT, cell) for cell in sample) < 1:
-            return False
-        if any(table.try_numbers(text_of(table, column, spec))[1].any() for table in (self.train, self.test)):
-            return False
-        self._number(column, spec, numbers_of(self.train, column, spec))
-        return True
-
-    def _compound(self, column: str, sample: list[str]) -> bool:
+    def _compound(self, column: str, sample: list[str], is_id: bool = False) -> bool:
         for separator in SEPARATORS:
             pieces = Counter(cell.count(separator) + 1 for cell in sample).most_common(1)
             if pieces and 2 <= pieces[0][0] <= 4 and pieces[0][1] >= MOSTLY * len(sample):
@@ -147,26 +170,55 @@ class Chooser:
         else:
             return False
         for part in range(1, pieces[0][0] + 1):
-            name, spec = self._new_name(column, str(part)), Category(column=column, split=separator, part=part)
-            texts = [(table, text_of(table, column, spec)) for table in (self.train, self.test)]
+            name = self._new_name(column, str(part))
+            source: Source = {"column": column, "split": separator, "part": part}
+            texts = [(table, text_of(table, column, Category(**source))) for table in (self.train, self.test)]
             if self._is_numeric(texts[0][1]) and not any(table.try_numbers(text)[1].any() for table, text in texts):
-                self._number(name, spec, self.train.numbers(column, texts[0][1]), whole_column=False)
+                self._number(name, source, is_id)
             else:
-                self._category(name, spec)
+                self._category(name, source)
         return True
 
     def _words(self, column: str, sample: list[str]) -> None:
-        counts = Counter(word for cell in sample for word in words_of(cell))
-        if common := sum(count >= max(10, len(sample) / 50) for count in counts.values()):
-            self.choices.features[self._new_name(column, "words")] = Words(column=column, top=min(common, 128))
+        words = [words_of(cell) for cell in sample]
+        counts = Counter(word for found in words for word in found)
+        common = sum(count >= max(10, len(sample) / 100) for count in counts.values())
+        if common and sum(len(found) > 1 for found in words) > 0.2 * len(words):
+            self.features[self._new_name(column, "words")] = Words(column=column, top=min(common, 128))
 
     def _new_name(self, column: str, suffix: str) -> str:
         name = f"{column}_{suffix}"
-        while name in self.train.columns or name in self.choices.features:
+        while name in self.train.columns or name in self.features:
             name += "_"
         return name
 
 
-def _share(flags: Iterable[object]) -> float:
-    votes = [bool(flag) for flag in flags]
-    return sum(votes) / max(1, len(votes))
+def _filled(cells: Array) -> list[str]:
+    return [text for cell in cells.tolist() if (text := cell.strip()).lower() not in BLANKS]
+
+
+def _mostly(test: Callable[[str], object], sample: list[str]) -> bool:
+    """The first few cells settle nearly every column."""
+    return any(map(test, sample[:20])) and sum(map(bool, map(test, sample))) >= MOSTLY * len(sample)
+
+
+def _are_dates(sample: list[str]) -> bool:
+    return _mostly(dates.looks_like_date, sample) and any(
+        np.isfinite(dates.parse_dates(np.array(sample, dtype=object), order)).mean() >= MOSTLY
+        for order in ("day_first", "month_first")
+    )
+
+
+def _all_differ(text: Text) -> bool:
+    counts = text.counts()[text.values != ""]
+    return bool((counts == 1).sum() > 0.9 * counts.sum())
+
+
+def _around_amount(sample: list[str]) -> str | None:
+    """For amounts such as 12 kg or 12%, a pattern for all but the unit, so that a stray word is still refused."""
+    if not _mostly(_AMOUNT.fullmatch, sample):
+        return None
+    units = {found[1] for cell in sample if (found := _AMOUNT.fullmatch(cell))} - {""}
+    if len(units) != 1:
+        return None
+    return f"^(.*?) ?(?:{units.pop()})?$"

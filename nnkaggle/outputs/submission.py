@@ -1,5 +1,7 @@
 """The submission's form, learned from the sample, and predictions put into that form."""
 
+import itertools
+import os
 import re
 from collections.abc import Callable
 from typing import Literal
@@ -9,8 +11,9 @@ import numpy as np
 
 from nnkaggle.arrays import Array
 from nnkaggle.dataset.reader import Reader, Wanted
+from nnkaggle.dataset.roles import id_place as find_id_place
 from nnkaggle.dataset.spelling import Names, tidy
-from nnkaggle.dataset.table import Table, Text
+from nnkaggle.dataset.table import Table
 from nnkaggle.dataset.vocabulary import Vocabulary
 from nnkaggle.errors import DataError, listed, quoted
 from nnkaggle.listener import Listener
@@ -81,10 +84,11 @@ def find_form(task: Task, train: Table, id_name: str | None, sample: Reader | No
     if sample is None:
         by_class = shape == "probability" and task.kind != "binary"
         names = labels[0] if by_class else task.targets
-        return Form("per_class" if by_class else shape, [id_name or "id", *names], 0, list(range(len(names))), labels)
-    id_place = sample.names.index(sample.columns.find(id_name or "") or sample.names[0])
+        spare = next(name for n in itertools.count() if (name := "id" + "_" * n) not in names)
+        return Form("per_class" if by_class else shape, [id_name or spare, *names], 0, list(range(len(names))), labels)
+    id_place = find_id_place(sample, id_name)
     asked = [name for i, name in enumerate(sample.names) if i != id_place]
-    rows = next(sample.blocks(Wanted(text=[sample.names[id_place], *asked[: len(task.targets)]])))
+    rows = sample.glance(Wanted(text=[sample.names[id_place], *asked[: len(task.targets)]]))
     form = Form(shape, sample.names, id_place, [], labels)
     if id_name is None:
         form.first_id = int(rows.numbers(sample.names[id_place])[0])
@@ -122,7 +126,7 @@ def find_form(task: Task, train: Table, id_name: str | None, sample: Reader | No
 
 
 def _as_written(train: Table, target: str, labels: list[str]) -> list[str]:
-    written = Text.of(train.columns[target])
+    written = train.written(target)
     spellings, vocabulary = list(labels), Vocabulary(labels)
     for i in np.argsort(written.counts(), kind="stable"):
         if (place := vocabulary.find(written.values[i])) >= 0:
@@ -147,19 +151,15 @@ def _as_in_sample(labels: list[str], shown: set[str], where: str, listener: List
 
 
 def _class_order(task: Task, asked: list[str], sample_name: str) -> list[int]:
-    """Columns are named by the label, or by a shared prefix and the label."""
+    """Columns are named by the label, perhaps between a shared prefix and suffix, or with other punctuation."""
     labels = task.labels[0]
-    vocabulary = Vocabulary(labels)
-    for cut in range(min(map(len, asked))):
-        if len({name[:cut] for name in asked}) > 1:
-            break
-        order = [vocabulary.find(name[cut:]) for name in asked]
-        if sorted(order) == list(range(len(labels))):
-            return order
-    plain = Vocabulary([re.sub(r"[\W_]+", "_", label) for label in labels])
-    order = [plain.find(re.sub(r"[\W_]+", "_", name)) for name in asked]
-    if sorted(order) == list(range(len(labels))):
-        return order
+    prefix, suffix = (len(os.path.commonprefix([name[::step] for name in asked])) for step in (1, -1))
+    for respell in (str, lambda text: re.sub(r"[\W_]+", "_", text).strip("_")):
+        vocabulary = Vocabulary([respell(label) for label in labels])
+        for end, start in itertools.product(range(min(suffix, 40) + 1), range(min(prefix, 80) + 1)):
+            order = [vocabulary.find(respell(name[start : len(name) - end])) for name in asked]
+            if sorted(order) == list(range(len(labels))):
+                return order
     raise DataError(
         f"The columns of {sample_name} ({listed(asked)}) are not the classes of {quoted(task.targets[0])} "
         f"({listed(labels)}). Check --target; if a class has no training rows, list all of them in dataset.labels."

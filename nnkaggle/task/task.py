@@ -1,5 +1,6 @@
 """What is predicted: the kind of task, its labels, and the targets as numbers."""
 
+import re
 from typing import Literal
 
 import msgspec
@@ -15,7 +16,8 @@ from nnkaggle.task.metrics import METRICS
 
 Kind = Literal["binary", "multiclass", "ordinal", "regression"]
 YES_WORDS = ("1", "true", "yes", "y", "t", "positive")
-BLANK_LABELS = ("", "nan", "#n/a", "inf", "-inf", "+inf", "infinity", "-infinity")
+NO_WORD = re.compile(r"(?i)(no|non|not)[\W_].*|no|n|false|negative")
+BLANK_LABELS = ("", "nan", "#n/a")
 
 
 class Task(msgspec.Struct):
@@ -48,7 +50,7 @@ class Task(msgspec.Struct):
     def as_predictions(self, truth: Array) -> Array:
         """What a perfect model would predict."""
         if self.kind in ("multiclass", "ordinal"):
-            return (truth == np.arange(self.width)).astype(np.float32)
+            return np.asarray(truth == np.arange(self.width), dtype=np.float32)
         return np.log1p(truth) if self.metric == "rmsle" else truth
 
     def _column(self, table: Table, index: int) -> Array:
@@ -80,7 +82,8 @@ def find_task(table: Table, dataset: Dataset, metric: str) -> Task:
         for target in dataset.target:
             if table.try_numbers(table.columns[target])[1].mean() > 0.5:
                 raise DataError(
-                    f"{table.name}: {quoted(target)} holds labels, but {metric} scores numbers. Choose another --metric."
+                    f"{table.name}: {quoted(target)} holds labels, but {metric} scores numbers. "
+                    "Choose another --metric."
                 )
         return Task("regression", metric, dataset.target, [])
     labels = [_labels(table, target, dataset, metric) for target in dataset.target]
@@ -106,8 +109,8 @@ def _refuse_blanks(table: Table, target: str, numeric: bool) -> None:
         text = table.text(target)
         unusable = np.array([value.lower() in BLANK_LABELS for value in text.values])
         values, bad = table.try_numbers(text.values)
-        if not bad.any() and np.isfinite(values).any():  # among numbers, NA is a blank and not a label
-            unusable |= np.isnan(values)
+        if np.isfinite(values).any() and not (bad & np.isnan(values)).any():  # among numbers, NA and inf are no labels
+            unusable |= ~np.isfinite(values)
         blank = unusable[text.codes]
     if blank.any():
         raise DataError(
@@ -131,7 +134,7 @@ def _labels(table: Table, target: str, dataset: Dataset, metric: str) -> list[st
         )
     if dataset.labels:
         return found
-    if worded.sum() == 1 < len(found) - 2 or (worded.sum() == 1 and len(found) == 3):
+    if worded.sum() == 1 and len(found) > 2:
         rows = table.text(target).cells() == found[int(worded.argmax())]
         if rows.sum() == 1:
             raise DataError(
@@ -149,9 +152,9 @@ def _labels(table: Table, target: str, dataset: Dataset, metric: str) -> list[st
 
 
 def _positive_last(pair: list[str], positive: str | None) -> list[str]:
-    """Without a choice: 1, True or Yes; else the larger number, or the later word in the alphabet."""
+    """Without a choice: 1, True or Yes; else the one that is no denial; else the larger number or the later word."""
     if positive is None:
-        return pair[::-1] if pair[0].lower() in YES_WORDS and pair[1].lower() not in YES_WORDS else pair
+        return sorted(pair, key=lambda label: (label.lower() in YES_WORDS, not NO_WORD.fullmatch(label)))
     place = Vocabulary(pair).find(positive)
     if place < 0:
         raise ConfigError(

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from nnkaggle.config import yaml_text
 from nnkaggle.config.load import Settings, as_plain, load_config, preset_names
 from nnkaggle.config.schema import Config
@@ -18,8 +16,6 @@ from nnkaggle.files import StrPath, write_text
 from nnkaggle.infer.complete import Completed, complete
 from nnkaggle.listener import Listener
 from nnkaggle.outputs.submission import find_form
-from nnkaggle.task.task import YES_WORDS
-from nnkaggle.workflow.prepare import pinned, refuse_ignored_keys
 
 COMMENTS: dict[tuple[str, ...], str] = {
     ("dataset", "positive"): "the label that a lone probability stands for",
@@ -58,18 +54,11 @@ def init(
         raise OutputError(f"{path} is already there, and init never overwrites. Delete it, or name another --output.")
     targets = [target] if isinstance(target, str) else list(target)
     given = {"dataset": {"path": place, "id": id, "target": targets}, "metric": metric}
-    completed = complete(load_config(given, settings, listener), frames, listener)
+    completed = complete(load_config(given, settings, listener), frames, listener, add_features=True)
     config, task = completed.config, completed.task
-    refuse_ignored_keys(config, task)
+    task.truth(completed.train)  # to refuse now what train would
+    completed.train.weights(config.dataset.weight)
     form = find_form(task, completed.train, config.dataset.id, completed.competition.sample, listener)
-    if task.kind == "binary" and config.dataset.positive is None and task.labels[0][1].lower() not in YES_WORDS:
-        listener.notice(
-            f"Chose {quoted(task.labels[0][1])} as the positive label, not {quoted(task.labels[0][0])}. "
-            "If the competition means the other, change dataset.positive."
-        )
-    for warning in completed.choices.warnings:
-        listener.notice(warning)
-    config = msgspec.structs.replace(config, dataset=pinned(config.dataset, completed.competition, task))
     summary = [*_summary(completed), f"Submission: {form.describe()}"]
     write_text(path, _text(config, completed, summary))
     return Initialised(path, summary, completed.choices.left_out, listener.notices)
@@ -87,7 +76,9 @@ def _summary(completed: Completed) -> list[str]:
     for name, spec in config.features.items():
         kinds.setdefault(str(spec.__struct_config__.tag), []).append(name)
     kinds.pop("unused", None)
-    identifier = "none, so rows are numbered" if config.dataset.id is None else quoted(config.dataset.id)
+    identifier = (
+        "none, so rows are numbered (--id names one)" if config.dataset.id is None else quoted(config.dataset.id)
+    )
     return [
         f"Files: {', '.join(names.get(role, f'no {role} file') for role in ('train', 'test', 'sample'))}"
         if names

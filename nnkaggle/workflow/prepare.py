@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from nnkaggle.arrays import Array
-from nnkaggle.config.schema import Adam, Config, Dataset, Feature, Perceptron
+from nnkaggle.config.schema import Config, Feature
 from nnkaggle.dataset.competition import Competition, Data, Frames
 from nnkaggle.dataset.fingerprints import Fingerprints
 from nnkaggle.dataset.reader import Wanted
@@ -23,7 +23,6 @@ from nnkaggle.folds.splits import Split, make_splits
 from nnkaggle.infer.complete import complete, wanted_for_training
 from nnkaggle.listener import Listener
 from nnkaggle.outputs.submission import Form, find_form
-from nnkaggle.task.task import Task
 
 
 @dataclass
@@ -64,11 +63,7 @@ def with_data(config: Config, data: Data | None) -> tuple[Config, Frames | None]
 def prepare(config: Config, frames: Frames | None, listener: Listener) -> Prepared:
     completed = complete(config, frames, listener)
     competition, train, task = completed.competition, completed.train, completed.task
-    refuse_ignored_keys(completed.config, task)
-    for warning in completed.choices.warnings:
-        listener.notice(warning)
     config = with_defaults(completed.config, len(train))
-    config = msgspec.structs.replace(config, dataset=pinned(config.dataset, competition, task))
     dataset, plan = config.dataset, Plan(config.features)
     train_id = None if dataset.id is None else competition.train.columns.find(dataset.id)
     used, id_columns = plan.columns(), [] if train_id is None else [train_id]
@@ -88,23 +83,6 @@ def prepare(config: Config, frames: Frames | None, listener: Listener) -> Prepar
     form = find_form(task, train, dataset.id, competition.sample, listener)
     ids = np.arange(1, len(train) + 1) if train_id is None else train.columns[train_id]
     return Prepared(config, competition, problem, lexicon, form, ids, _units(config, tables), fingerprints)
-
-
-def pinned(dataset: Dataset, competition: Competition, task: Task) -> Dataset:
-    """With the files that were found, and the label that a lone probability stands for."""
-    positives = {labels[1] for labels in task.labels} if task.kind == "binary" else set()
-    return msgspec.structs.replace(
-        dataset, **competition.names, positive=positives.pop() if len(positives) == 1 else dataset.positive
-    )
-
-
-def refuse_ignored_keys(config: Config, task: Task) -> None:
-    if config.model.output != "softmax" and task.kind == "regression":
-        raise ConfigError("model.output would be ignored: it is for classes. Remove it (--set model.output=softmax).")
-    if isinstance(config.model, Perceptron) and isinstance(config.optimizer, Adam) and config.optimizer.dropout:
-        raise ConfigError(
-            "optimizer.dropout would be ignored: it is allowed only with a hidden layer (model.type: mlp)."
-        )
 
 
 def _without_copies(extra: Table, training: Fingerprints, listener: Listener) -> Table:
