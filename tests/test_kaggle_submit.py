@@ -150,6 +150,8 @@ def test_bad_arguments(cli, server, downloaded):
     assert "missing.csv" in cli("submit", "missing.csv", "--yes", status=1).stderr
     assert "folder" in cli("submit", "data", "--yes", status=1).stderr
     cli("submit", "mine.csv", "--weights", RUN, status=2)
+    shutil.copy("mine.csv", "submission.csv")
+    assert "not the weights.npz of a run" in cli("submit", "--weights", "typo.npz", "--yes", status=1).stderr
     assert server.uploads == []
 
 
@@ -248,6 +250,10 @@ def test_a_refusal_gives_its_reason_and_blocks_no_later_try(cli, server, downloa
     assert (result.stdout, server.submissions, statuses()) == ("", [], [])
     server.faults = {}
     cli("submit", "mine.csv", "--yes")
+
+
+def test_a_message_that_is_not_text(downloaded):
+    assert nnkaggle.submit("mine.csv", message="caf\udce9").message == "caf?"
 
 
 def test_a_user_with_no_team_yet_may_submit(cli, server, downloaded):

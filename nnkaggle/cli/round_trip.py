@@ -42,7 +42,7 @@ def download(**given: Any) -> None:
 @options.stored_run
 @click.option("--sample", metavar="FILE", help="The sample to check against.  [default: the competition's]")
 @click.option(
-    "--wait", type=click.IntRange(0, 86_400), default=60, metavar="SECONDS", help="For the score.  [default: 60]"
+    "--wait", type=click.IntRange(0, 86_400), default=60, show_default=True, metavar="SECONDS", help="For the score."
 )
 @click.option("--yes", is_flag=True, help="Send without asking. Needed off a terminal.")
 @click.option("--force", is_flag=True, help="Send bytes that were already sent.")

@@ -1,6 +1,5 @@
 """Where this working directory's downloads went, so that `submit` finds a competition's slug and sample."""
 
-import os
 from pathlib import Path
 
 from nnkaggle.dataset.origin import read_origin
@@ -21,5 +20,5 @@ def remember(slug: str, folder: Path) -> None:
 
 def downloads() -> dict[str, Path]:
     """Each downloaded competition's folder, by slug."""
-    folders = [*Path("data").glob("*"), *(Path(os.fsdecode(note.read_bytes())) for note in INDEX.glob("*.txt"))]
+    folders = [*Path("data").glob("*"), *(Path(note.read_text("utf-8", "replace")) for note in INDEX.glob("*.txt"))]
     return {origin.slug: folder for folder in folders if (origin := read_origin(folder))}

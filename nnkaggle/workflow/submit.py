@@ -40,7 +40,10 @@ def submit(
     """
     listener = listener or Listener()
     if file is None:
-        file = find_weights(weights, config, listener).with_name(run_folder.SUBMISSION)
+        found = find_weights(weights, config, listener)
+        if found.name != run_folder.WEIGHTS or not found.exists():
+            raise ConfigError(f"{found} is not the weights.npz of a run. Name a run's folder, or the file to send.")
+        file = found.with_name(run_folder.SUBMISSION)
     elif weights is not None or config is not None:
         raise ConfigError("Give either a file, or a run's --weights or --config.")
     slug = None if competition is None else slug_of(competition)
@@ -49,8 +52,9 @@ def submit(
         files.mkdir()
         record = gather(Path(file), slug, sample, files, listener)
         held_out = "" if record.score is None else f", held-out {record.metric} {record.score:.5g}"
-        record.message = message or f"nnkaggle: {Path(record.run or record.file).resolve().name}{held_out}"
-        record.message = record.message.encode(errors="replace").decode()
+        message = message or f"nnkaggle: {Path(record.run or record.file).resolve().name}{held_out}"
+        # Arguments can hold bytes that are not text, which JSON cannot.
+        record.file, record.message = (text.encode(errors="replace").decode() for text in (record.file, message))
         kaggle = Kaggle(record.competition, listener)
         with ledger.holding():
             _refuse_repeat(kaggle, record, force)
