@@ -45,6 +45,7 @@ class Trained(msgspec.Struct, dict=True):
     def predict(self, values: Values, index: Array | None = None, jobs: int | None = None) -> Array:
         """The mean prediction of the submitted models."""
 
+        @np.errstate(all="ignore")  # callers refuse what is not finite
         def by_one(model: FoldModel, _: object) -> Array:
             return model.predict(self.config, self.task, model.encoding.inputs(self.plan, values, index))
 
