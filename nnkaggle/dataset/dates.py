@@ -11,7 +11,7 @@ from nnkaggle.arrays import Array
 _YEAR_FIRST = re.compile(r"(?!\d+\.\d+$)(\d{4})[./-](\d{1,2})(?:[./-](\d{1,2}))?((?:[ T]+\d.*)?)")
 _YEAR_LAST = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})(?:,? *([ T]\d.*))?")
 _MONTH_NAME = re.compile(
-    r"(?i)(?=.*\d{4}|\d\d?-\w+-\d\d$)(?=.{6,40}$).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*"
+    r"(?i)(?=.*\d{4}|\d\d?-\w+-\d\d\b)(?=.{6,40}$).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*"
 )
 DAY = 86_400
 

@@ -46,14 +46,14 @@ class Source:
             if self.path.exists() and not self.path.is_file():
                 raise DataError(f"{self} is a folder or a pipe. Name a CSV file.")
             with ExitStack() as stack:
-                stream: Any = stack.enter_context(self.path.open("rb"))
-                packed = self.path.stat().st_size
+                file = stack.enter_context(self.path.open("rb"))
+                stream: Any = file
                 if self.member:
                     stream = stack.enter_context(open_archive(stream, self.path).open(self.member))
                 if stream.peek(4).startswith(b"PK\x03\x04"):
                     stream = stack.enter_context(self._only_table(open_archive(stream, self.path)))
                 if stream.peek(4).startswith(b"\x1f\x8b"):
-                    stream = io.BufferedReader(_Metered(gzip.GzipFile(fileobj=stream), packed, str(self)))
+                    stream = io.BufferedReader(_Metered(stream, file, str(self)))
                 for start, kind in OTHER_FORMATS.items():
                     if stream.peek(8).startswith(start):
                         raise DataError(f"{self} is {kind}.")
@@ -80,16 +80,16 @@ class Source:
 
 
 class _Metered(io.RawIOBase):
-    """A gzip stream does not declare its size, so it is counted as it unpacks."""
+    """A gzip stream does not declare its size, so it is counted against the bytes read from `file`."""
 
-    def __init__(self, stream: gzip.GzipFile, packed: int, name: str) -> None:
-        self.stream, self.packed, self.name = stream, packed, name
+    def __init__(self, packed: IO[bytes], file: IO[bytes], name: str) -> None:
+        self.stream, self.file, self.name = gzip.GzipFile(fileobj=packed), file, name
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        refuse_bomb(self.name, self.stream.tell(), self.packed)
+        refuse_bomb(self.name, self.stream.tell(), self.file.tell())
         return self.stream.readinto(buffer)
 
 
