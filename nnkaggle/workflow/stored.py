@@ -86,9 +86,9 @@ class Stored:
         )
         return Reader(source, conventions, [self.trained.config.dataset.id or "", *self.trained.plan.columns()])
 
-    def refuse_changed_data(self) -> bool:
+    def refuse_changed_data(self, data: StrPath | None = None) -> bool:
         """False if the training files are gone, so that nothing can be said."""
-        sources = [self.files().get("train"), *(Source(Path(path)) for path in self.trained.config.dataset.extra)]
+        sources = [self.files(data).get("train"), *(Source(Path(path)) for path in self.trained.config.dataset.extra)]
         compared = 0
         for source, digest in zip(sources, self.trained.digests, strict=False):
             if source and source.path.exists():
