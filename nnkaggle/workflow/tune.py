@@ -21,9 +21,10 @@ from nnkaggle.folds.defaults import with_defaults
 from nnkaggle.folds.held_out import HeldOut
 from nnkaggle.folds.pool import one_blas_thread
 from nnkaggle.folds.splits import Split, describe
+from nnkaggle.infer.complete import refuse_ignored_keys
 from nnkaggle.listener import Listener
 from nnkaggle.search.confirm import Rematch, fresh_validation
-from nnkaggle.workflow.prepare import Prepared, prepare, refuse_ignored_keys, with_data
+from nnkaggle.workflow.prepare import Prepared, prepare, with_data
 from nnkaggle.workflow.train import open_pool
 
 if TYPE_CHECKING:
