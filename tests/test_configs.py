@@ -28,7 +28,8 @@ def loaded(content, *settings):
         PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "  \r"),
         "\ufeff---\n" + PLAIN,
-        '{"model": {"type": "MLP", "hidden": [12]}, "optimizer": {"learning_rate": 1e-3}, "validation": {"shuffle": false}}',
+        '{"model": {"type": "MLP", "hidden": [12]}, "optimizer": {"learning_rate": 1e-3},'
+        ' "validation": {"shuffle": false}}',
     ],
 )
 def test_another_spelling_is_the_same_config(content):

@@ -1,6 +1,6 @@
 """Rows that have been read, and their cells as text, numbers or dates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -65,6 +65,7 @@ class Table:
     conventions: Conventions
     unit: str = "line"
     _texts: dict[str, Text] = field(default_factory=dict, repr=False)
+    _parts: dict[tuple[str, Hashable], Text] = field(default_factory=dict, repr=False)
     _written: dict[str, Text] = field(default_factory=dict, repr=False)
     _numbers: dict[str, Array] = field(default_factory=dict, repr=False)
     _dates: dict[str, Array] = field(default_factory=dict, repr=False)
@@ -98,6 +99,12 @@ class Table:
             cells = self.columns[column]
             self._texts[column] = self.written(column).map(tidy) if cells.dtype == object else as_text(cells)
         return self._texts[column]
+
+    def part(self, column: str, key: Hashable, cut: Callable[[str], str]) -> Text:
+        """A piece of each cell, remembered under `key`."""
+        if (column, key) not in self._parts:
+            self._parts[column, key] = self.text(column).map(cut)
+        return self._parts[column, key]
 
     def try_numbers(self, cells: Array | Text) -> tuple[Array, Array]:
         """The numbers, with NaN for blanks, and a mask of the rows that hold something else."""

@@ -132,8 +132,8 @@ class Lexicon(msgspec.Struct):
 def text_of(table: Table, column: str, spec: Feature) -> Text:
     if spec.date:
         return as_text(numbers_of(table, column, spec))
-    text = table.text(column)
-    return text.map(_cutter(spec)) if spec.split or spec.match else text
+    cut = spec.split, spec.part, spec.match
+    return table.part(column, cut, _cutter(spec)) if any(cut) else table.text(column)
 
 
 def numbers_of(table: Table, column: str, spec: Feature) -> Array:
