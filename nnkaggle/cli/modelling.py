@@ -1,6 +1,7 @@
 """The core commands: from a competition's files to a checked submission."""
 
 import math
+import os
 import shlex
 import sys
 from typing import Any
@@ -121,7 +122,8 @@ def predict(output: str | None, **given: Any) -> None:
     """
     piped = output == "-" or (output is None and (given["input"] is not None or given["probabilities"]))
     try:
-        written = nnkaggle.predict_to(sys.stdout.buffer if piped else output, **given, listener=Console())
+        stream = sys.stdout.buffer if sys.stdout else os.devnull
+        written = nnkaggle.predict_to(stream if piped else output, **given, listener=Console())
     except BrokenPipeError:
         written = None  # the reader has all that it wants
     finally:

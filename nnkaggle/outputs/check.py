@@ -10,7 +10,7 @@ import pandas as pd
 
 from nnkaggle import limits
 from nnkaggle.arrays import Array
-from nnkaggle.dataset.ids import ids_of, positions
+from nnkaggle.dataset.ids import hashed, ids_of, positions
 from nnkaggle.dataset.reader import Reader, Wanted
 from nnkaggle.dataset.spelling import NUMBER, loose, name_key
 from nnkaggle.dataset.table import Table, Text
@@ -19,6 +19,7 @@ from nnkaggle.outputs.submission import Form
 from nnkaggle.task.metrics import METRICS
 
 NON_FINITE = {"nan", "inf", "-inf", "+inf", "infinity", "-infinity"}
+BOOLEANS = ({"True", "False"}, {"TRUE", "FALSE"}, {"true", "false"})  # a sample that shows one implies the other
 SWITCHES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -96,8 +97,8 @@ def _layout_faults(submission: Reader, sample: Reader) -> Iterator[str]:
 def _faults_that_we_read_past(submission: Reader) -> Iterator[str]:
     if submission.source is None:
         return
-    with submission.source.open() as stream:
-        text = io.TextIOWrapper(stream, submission.conventions.encoding).read().removeprefix("\ufeff") + "\n"
+    with submission.source.open() as stream, io.TextIOWrapper(stream, submission.conventions.encoding) as file:
+        text = file.read().removeprefix("\ufeff") + "\n"
     unquoted = "_".join(text.split('"')[::2])
     for place, pattern, fault in (
         (text, "\n" + re.escape(text[: text.index("\n")]) + "\n", "the header comes again. Remove that line"),
@@ -112,7 +113,7 @@ def _faults_that_we_read_past(submission: Reader) -> Iterator[str]:
 def _id_faults(table: Table, ids: Array, wanted: Array, sample_name: str) -> Iterator[str]:
     if len(ids) != len(wanted):
         yield f"{table.name} has {len(ids):,} rows, but {sample_name} has {len(wanted):,}."
-    elif (ids == wanted).all():
+    elif (ids == wanted).all() or (np.sort(hashed(ids)) == np.sort(hashed(wanted))).all():
         return
     given, asked = pd.Index(ids, dtype=object), pd.Index(wanted, dtype=object)
     if (repeated := given.duplicated()).any():
@@ -163,7 +164,9 @@ def _check_cells(
             )
             return
     text = Text.of(table.columns[name])
-    labels = set(known or shown)
+    if numeric and wanted is None and len(text.values) > limits.CLASSES:
+        return  # a regression in whole numbers
+    labels = set(known or next((pair for pair in BOOLEANS if shown and set(shown) <= pair), shown))
     blank = np.array([not cell.strip() or (cell.lower() in NON_FINITE and cell not in labels) for cell in text.values])
     if blank.any() and (shown or wanted):
         checked.errors.append(

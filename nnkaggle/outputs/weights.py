@@ -110,5 +110,11 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Trained:
     trained = msgspec.json.decode(index, type=_Index, dec_hook=fetch).model
     if any(unused.values()):
         raise ValueError(WRONG_SHAPE)
+    task, form = trained.task, trained.form
+    labels = [0] * len(task.targets) if task.kind == "regression" else list(map(len, task.labels))
+    if list(map(len, form.labels)) != list(map(len, task.labels)) or not 0 < len(labels) == len(task.targets):
+        raise ValueError("its labels do not fit its targets")
+    if not 0 <= form.id_place < len(form.header):
+        raise ValueError("its submission has no id column")
     trained.verify()
     return trained

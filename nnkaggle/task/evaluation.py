@@ -1,5 +1,7 @@
 """A score with what is needed to judge it: the baseline, an interval, and figures by class."""
 
+from typing import Annotated
+
 import msgspec
 import numpy as np
 
@@ -28,18 +30,26 @@ class TargetFigures(msgspec.Struct):
     classes: list[ClassFigures] = []
     confusion: list[list[int]] = []  # true label by row, given label by column
 
+    def __post_init__(self) -> None:
+        if {len(self.confusion), *map(len, self.confusion)} != {len(self.classes)}:
+            raise ValueError("a confusion matrix has the wrong shape")
+
 
 class Evaluation(msgspec.Struct):
     metric: str
     score: float
     baseline: float  # of the best constant guess
-    interval: list[float]  # 95%
+    interval: Annotated[list[float], msgspec.Meta(min_length=2, max_length=2)]  # 95%
     rows: int
     held_out: bool
     method: str
     fold_scores: list[float]
     targets: list[TargetFigures]
     training_rows: int = 0  # how many of the scored rows the model was trained on
+
+    def __post_init__(self) -> None:
+        if self.metric not in metrics.METRICS:
+            raise ValueError("the metric is unknown")
 
     def meets(self, required: float) -> bool:
         return self.score >= required if metrics.METRICS[self.metric].higher_is_better else self.score <= required

@@ -24,7 +24,8 @@ def check(
     conventions = conventions_of(Dataset(), encoding)
     example = Reader(sample, conventions, frame_name="the sample")
     given = Reader(submission, conventions, example.names, frame_name="the submission")
-    if not set(given.names) & set(example.names):  # the sample's header may lie under a title
+    # The sample's header may lie under a title. But a first cell with digits is a row's id: there is no header.
+    if not set(given.names) & set(example.names) and not any(map(str.isdigit, given.names[0])):
         example = Reader(sample, conventions, given.names, frame_name="the sample")
     run = _run_of(given)
     if run and run.form.header == example.names and metric in (None, run.task.metric):

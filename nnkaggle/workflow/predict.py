@@ -82,9 +82,10 @@ def predict_to(
         reader, trained = stored.reader(source, encoding, dates), stored.trained
         kept = [reader.source.path if reader.source else None, *stored.inputs(data), config]
         # Nor may any run's files be replaced, but for this run's submission by itself.
-        if not (as_submission and os.path.realpath(target) == os.path.realpath(stored.submission)):
-            folder = Path(os.path.realpath(target)).parent
-            kept += [folder / name for name in run_folder.FILES] if run_folder.holds_run(folder) else []
+        folder = Path(os.path.realpath(target)).parent
+        own = as_submission and os.path.realpath(path) == os.path.realpath(folder / run_folder.WEIGHTS)
+        if run_folder.holds_run(folder):
+            kept += [folder / name for name in run_folder.FILES if not (own and name == run_folder.SUBMISSION)]
         refuse_overwriting(target, kept)
         with one_blas_thread(), replacing(target) as draft:
             blocks = _predicted(stored, reader, listener)

@@ -18,7 +18,7 @@ from nnkaggle.config.schema import Perceptron
 from nnkaggle.dataset.competition import Data
 from nnkaggle.dataset.reader import Reader
 from nnkaggle.dataset.sources import Source
-from nnkaggle.errors import ConfigError, OutputError, needs_extra
+from nnkaggle.errors import ConfigError, OutputError, needs_extra, quoted
 from nnkaggle.features.audit import Habits
 from nnkaggle.features.values import Plan
 from nnkaggle.files import StrPath, refuse_overwriting
@@ -91,6 +91,9 @@ def train(
         prepared = prepare(loaded, frames, listener)
         for name in run_folder.FILES:
             refuse_overwriting(folder / name, [source, *prepared.competition.paths()])
+        data_path = None if frames else Path(prepared.config.dataset.path or "").expanduser()
+        places = [_relative(path, folder) if path else None for path in (data_path, source)]
+        _refuse_unrecordable([folder, source, data_path, *places, *prepared.competition.names.values()])
         # The test file is read before the fit, so that a fault in it costs no training time.
         habits = Habits.of(Plan(prepared.config.features), prepared.lexicon, prepared.problem.values)
         test = prepared.competition.test
@@ -102,9 +105,7 @@ def train(
         trained, held, scores = _fit(prepared, habits, digests, jobs, scheduler, listener)
         with listener.timed("predict"):
             predictions = list(unlabelled.predicted(trained, blocks, test.name, jobs))
-    if frames is None:
-        scores.data = _relative(Path(prepared.config.dataset.path or "").expanduser(), folder)
-    scores.config = _relative(source, folder) if source else None
+    scores.data, scores.config = places
     with swapping(folder, run_folder.FILES) as draft:
         with listener.timed("write"):
             unlabelled.write_submission(draft / run_folder.SUBMISSION, trained, predictions, lambda: wanted, test.name)
@@ -236,6 +237,12 @@ def _read_back(path: Path) -> pd.DataFrame:
     frame = pd.read_csv(path, dtype={0: object}, na_filter=False)
     frame.isetitem(0, csv_text.native(frame.iloc[:, 0].to_numpy(object)))
     return frame
+
+
+def _refuse_unrecordable(paths: list[StrPath | None]) -> None:
+    for path in map(str, paths):
+        if path.encode(errors="replace").decode() != path:
+            raise OutputError(f"The name {quoted(path)} is not UTF-8 text, so the run cannot record it. Rename it.")
 
 
 def _relative(path: Path, start: Path) -> str:
