@@ -19,7 +19,7 @@ from nnkaggle.folds.pool import Job, Progress, run_all
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30  # to wait for a worker, when there is none
-ATTEMPTS = 4  # a fit that outlives none of so many workers is what kills them
+ATTEMPTS = 4  # if so many workers die under one fit, the fit is what kills them
 
 
 @contextmanager
@@ -103,7 +103,7 @@ class ClusterPool:
             future = self.client.submit(_fit_here, copy, job, workers=[worker], allow_other_workers=True, pure=False)
             while not future.done() and copy.status == "finished":
                 tick(0)
-                time.sleep(0.005)
+                time.sleep(0.01)
             fitted: Fitted | None = future.result() if future.done() else None
             return fitted
         except (CancelledError, KilledWorker):

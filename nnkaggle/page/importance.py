@@ -21,7 +21,8 @@ CELLS_AT_ONCE = 2**21
 
 @dataclass
 class Importance:
-    losses: dict[str, float]  # by column, largest first; positive where shuffling hurts
+    measures: list[str]  # the columns are ranked by the last
+    losses: dict[str, list[float]]  # by column, then measure; positive where shuffling hurts
     rows: int  # that were scored
     columns: int  # that the model reads
 
@@ -32,7 +33,8 @@ def importance(trained: Trained, problem: Problem, splits: list[Split], seconds:
     In a wide table, a first pass on a few rows picks the columns that move the predictions most.
     """
     rng, columns = np.random.default_rng(0), trained.plan.columns()
-    folds = [(model, split.held) for model, split in zip(trained.fold_models, splits, strict=True) if not split.repeat]
+    counting = [split.held[problem.weight[split.held] > 0] for split in splits]
+    folds = [(model, held) for model, held in zip(trained.fold_models, counting, strict=False) if len(held)]
     folds, (first, first_held) = folds[: max(FOLDS, CALLS // len(trained.plan.features))], folds[0]
     nanoseconds = (
         90 * len(trained.plan.features) + 4 * first.inputs + first.parameters.size / 20 + 60 * problem.task.width
@@ -50,14 +52,22 @@ def importance(trained: Trained, problem: Problem, splits: list[Split], seconds:
         rows, donors = (np.concatenate([rng.permutation(held) for _ in range(SHUFFLES)])[:share] for _ in range(2))
         scored.append(rows)
         predictions.append(_shuffled(trained, problem, model, rows, donors, columns))
-    task, rows = problem.task, np.concatenate(scored)
-    usual, *scores = (
-        Scored.by_rule(task, trained.rule, given, problem.truth[rows], problem.weight[rows]).score(task)
-        for given in np.concatenate(predictions, axis=1)
-    )
-    losses = (usual - np.array(scores)) * (1 if METRICS[task.metric].higher_is_better else -1) + 0
-    order = np.argsort(-losses, kind="stable")[:SHOWN]
-    return Importance({columns[i]: losses[i] for i in order}, len(np.unique(rows)), len(trained.plan.columns()))
+    rows = np.concatenate(scored)
+    measures = _measures(trained, np.concatenate(predictions, axis=1), problem.truth[rows], problem.weight[rows])
+    losses = np.array([errors[1:] - errors[0] for errors in measures.values()]).T
+    ranked = {columns[i]: losses[i].tolist() for i in np.argsort(-losses[:, -1], kind="stable")[:SHOWN]}
+    return Importance(list(measures), ranked, len(np.unique(rows)), len(trained.plan.columns()))
+
+
+def _measures(trained: Trained, variants: Array, truth: Array, weight: Array) -> dict[str, Array]:
+    """Signed so that more is worse. A metric of labels moves in steps, too coarse to rank by, so it gets a second."""
+    task, metric = trained.task, METRICS[trained.task.metric]
+    scores = np.array([Scored.by_rule(task, trained.rule, given, truth, weight).score(task) for given in variants])
+    measures = {task.metric: -scores if metric.higher_is_better else scores}
+    if metric.answer in ("label", "ranking") or np.isnan(scores[0]):
+        squares = np.square(variants - task.as_predictions(truth)).sum(2)
+        measures["squared error" if task.kind == "regression" else "Brier score"] = squares @ weight / weight.sum()
+    return measures
 
 
 def _shuffled(

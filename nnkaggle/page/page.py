@@ -44,7 +44,7 @@ def render(trained: Trained, held: HeldOut, curves: list[Curve], weights: pd.Dat
             errors = plots.chances(_series(trained, truth, held.predictions[0], weight))
         heatmap = large and plots.confusion(np.array(large.confusion), "Confusion matrix, as shares of each true class")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters["figure"] = lambda value: "undefined" if value is None or value != value else f"{value:.4g}"
+    environment.filters["figure"] = _figure
     template = environment.from_string(resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     return template.render(
         task=task,
@@ -97,11 +97,17 @@ def _series(trained: Trained, truth: Array, predictions: Array, weight: Array) -
     return [(name, so[:, i], chance[:, i], weight) for i, name in enumerate(names)]
 
 
+def _figure(value: float | None, digits: int = 4) -> str:
+    if value is None or value != value:
+        return "undefined"
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
 def _mistakes(target: TargetFigures) -> list[tuple[str, str, int]]:
     wrong = np.array(target.confusion)
     np.fill_diagonal(wrong, 0)
     places = zip(*np.divmod(np.argsort(-wrong, axis=None, kind="stable")[:10], len(wrong)), strict=True)
-    names = [f"{row.label} (no. {i + 1})" for i, row in enumerate(target.classes)]
+    names = [f"{row.label} (no.\xa0{i + 1})" for i, row in enumerate(target.classes)]
     return [(names[i], names[j], wrong[i, j]) for i, j in places if wrong[i, j]]
 
 

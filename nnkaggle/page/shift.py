@@ -33,7 +33,8 @@ def shifts(plan: Plan, lexicon: Lexicon, train: Values, rows: int, test: Values)
         elif use == "text":
             groups = _by_value(train.codes[name][:rows], test.codes[name], lexicon.values[name].values)
         else:
-            groups = _by_value(train.words[name][:rows, 0], test.words[name][:, 0], lexicon.words[name].values)
+            starts = [f"first word {word}" for word in lexicon.words[name].values]
+            groups = _by_value(train.words[name][:rows, 0], test.words[name][:, 0], starts)
         ours, theirs, describe = groups
         a, b = (np.bincount(group, minlength=max(ours.max(), theirs.max()) + 1) / len(group) for group in groups[:2])
         by_chance = np.sqrt(a * (1 - a) * (1 / len(ours) + 1 / len(theirs)) / (2 * np.pi)).sum()

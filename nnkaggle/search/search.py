@@ -1,5 +1,6 @@
 """Running trials, a batch at a time, within a budget."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -10,6 +11,7 @@ import msgspec
 import numpy as np
 from optuna.distributions import BaseDistribution
 
+from nnkaggle.arrays import Array
 from nnkaggle.config.schema import Config
 from nnkaggle.errors import ConfigError, TrainingError
 from nnkaggle.files import write_text
@@ -23,6 +25,7 @@ from nnkaggle.search.trials import Record, Trial
 from nnkaggle.task.metrics import METRICS
 
 BATCH = 8  # trials proposed together; more only if there are more workers
+QUIET_SECONDS = 10  # between notices, while nothing better is found
 
 
 class OutOfTime(Exception):
@@ -43,37 +46,34 @@ class Search:
     rematch_fits: int  # for each side; time is kept back for them
     listener: Listener
     saving: threading.Lock = field(default_factory=threading.Lock)
+    done: int = field(init=False)
+    best: Trial = field(init=False)  # the earliest, of equals
 
     @property
     def sign(self) -> int:
         return 1 if METRICS[self.problem.task.metric].higher_is_better else -1
-
-    def best(self) -> Trial:
-        """The earliest, of equals."""
-        complete = [trial for trial in self.record.trials if trial.state == "complete"]
-        return max(complete, key=lambda trial: self.sign * (trial.score or 0))
 
     def run(self, space: dict[str, BaseDistribution]) -> None:
         record, start = self.record, self.config_for({})
         self._save()
         if record.trials[0].state == "waiting":
             self._try(0, self._show)
-        place = choice_of(start, space)
-        while self._time_left(0) > 0:
-            if not self._waiting() and len(record.trials) < self.trials:
+        place, told, told_at = choice_of(start, space), None, 0.0
+        while self._time_left(0) > 0 and (self._waiting() or len(record.trials) < self.trials):
+            if not self._waiting():
                 record.add_batch(max(BATCH, self.pool.workers), space, place, self.sign, start.seed)
-            if not (waiting := self._waiting()):
-                break
-            run_all(self._try, waiting, self.pool.workers, self._show)
-            best = self.best()
-            self.listener.notice(
-                f"After {sum(trial.state != 'waiting' for trial in record.trials)} trials and "
-                f"{time.monotonic() - self.began:.0f} s: best {start.metric} {best.score:.5g}, "
-                f"from {record.trials[0].score:.5g}."
-            )
-            if self._waiting():
+            run_all(self._try, self._waiting(), self.pool.workers, self._show)
+            if self.best is not told or record.seconds > told_at + QUIET_SECONDS:
+                told, told_at = self.best, record.seconds
+                self.listener.notice(
+                    f"Trial {self.done}, {told_at:.0f} s: the best {start.metric} is {told.score:.5g}, "
+                    f"from {record.trials[0].score:.5g}."
+                )
+            if self._waiting():  # time ran out
                 break
         self.listener.progress("Searching", 1)
+        if self.done == 1 < self.trials:
+            self.listener.notice("There was no time for a second trial and its confirmation. Raise --seconds.")
 
     def _waiting(self) -> list[int]:
         return [i for i, trial in enumerate(self.record.trials) if trial.state == "waiting" and i < self.trials]
@@ -95,9 +95,7 @@ class Search:
                 splits = self.splits[len(predictions) :][:step]
                 for split, fit in zip(splits, self.pool.fit_all([(config, s) for s in splits], watch), strict=True):
                     predictions.append(fit.held_out)
-                    # Scored as a holdout, so that a threshold or cuts are fitted within the fold.
-                    alone = HeldOut.gather(self.problem, [split._replace(fold=0)], [fit.held_out]).scored()[0]
-                    merits.append(self.sign * np.nan_to_num(alone.score(self.problem.task)))
+                    merits.append(self._merit(split, fit.held_out))
                     trial.merits.append(float(np.mean(merits)))
             trial.state = "pruned"
             if len(predictions) == len(self.splits):
@@ -113,18 +111,27 @@ class Search:
         self.record.trials[number] = trial
         self._save()
 
+    def _merit(self, split: Split, predictions: Array) -> float:
+        """Scored as a holdout, so that a threshold or cuts are fitted within the fold. 0 where it has no score."""
+        if not self.problem.weight[split.held].any():
+            return 0.0
+        [scored] = HeldOut.gather(self.problem, [split._replace(fold=0)], [predictions]).scored()
+        return self.sign * float(np.nan_to_num(scored.score(self.problem.task)))
+
     def _time_left(self, running: float) -> float:
         """With enough kept back for a rematch, also if the winner is a trial that has run this long."""
-        work = self.record.trials[0].seconds + max(self.best().seconds, running)
+        work = self.record.trials[0].seconds + max(self.best.seconds, running)
         rematch = work / len(self.splits) * self.rematch_fits / min(self.pool.workers, 2 * self.rematch_fits)
         return self.seconds - (time.monotonic() - self.began) - rematch
 
     def _show(self, _: float) -> None:
-        done = sum(trial.state != "waiting" for trial in self.record.trials)
-        share = max(done / self.trials, (time.monotonic() - self.began) / self.seconds)
-        self.listener.progress(f"Trial {done + 1}", min(share, 0.99))
+        share = max(self.done / self.trials, (time.monotonic() - self.began) / self.seconds)
+        self.listener.progress(f"Trial {self.done + 1}", min(share, 0.99))
 
     def _save(self) -> None:
         with self.saving:
+            trials = self.record.trials
+            self.done = sum(trial.state != "waiting" for trial in trials)
+            self.best = max(trials, key=lambda trial: -math.inf if trial.score is None else self.sign * trial.score)
             self.record.seconds = time.monotonic() - self.began
             write_text(self.path, msgspec.json.encode(self.record).decode())

@@ -43,19 +43,18 @@ def report(
     prepared = _reread(stored, data)
     scores = run_folder.read_scores(folder)
     scores = scores if scores and scores.score == trained.evaluation.score else None
-    problem, plan, splits = prepared.problem, trained.plan, prepared.splits()
+    problem, plan = prepared.problem, trained.plan
+    splits = [split for split in prepared.splits() if not split.repeat]
 
     def held_out(i: int, _: object) -> Array:
         model = trained.fold_models[i]
         return model.predict(trained.config, trained.task, model.encoding.inputs(plan, problem.values, splits[i].held))
 
     with one_blas_thread():
-        first_repeat = [i for i, split in enumerate(splits) if not split.repeat]
-        predictions = run_all(held_out, first_repeat, cores(), lambda _: None)
-        held = HeldOut.gather(problem, splits[: len(first_repeat)], predictions)
-        important = importance(
-            trained, problem, splits, 0.3 + min(scores.seconds.get("fit", 0) / 4 if scores else 0, 10)
-        )
+        held = HeldOut.gather(problem, splits, run_all(held_out, range(len(splits)), cores(), lambda _: None))
+        # A report must not take much longer than the training did.
+        seconds = min(0.4 + (scores.seconds.get("fit", 0) / 5 if scores else 0), 4)
+        important = importance(trained, problem, splits, seconds)
     test = prepared.competition.test
     test.conventions.dates = trained.config.dataset.dates
     test_values = Values.joined([trained.lexicon.read(plan, table) for table in test.blocks(plan.wanted())])

@@ -82,7 +82,8 @@ def tune(
         from nnkaggle.search import space
         from nnkaggle.search.search import Search
         from nnkaggle.search.trials import Record, Trial
-    trials, seconds = strict.typed(trials, Count | None, "trials"), strict.typed(seconds, Positive | None, "seconds")
+    trials, jobs = strict.typed(trials, Count | None, "trials"), strict.typed(jobs, Count | None, "jobs")
+    seconds = strict.typed(seconds, Positive | None, "seconds")
     source = None if isinstance(config, Mapping) else find_config(config)
     given, frames = with_data(load_config(config, settings, listener), data)
     prepared = prepare(given, frames, listener)
@@ -113,7 +114,7 @@ def tune(
         )  # fmt: skip
         try:
             search.run(distributions)
-            best = search.best()
+            best = search.best
             rematch = _rematch(search, fresh, fresh_splits) if best.settings else None
         except KeyboardInterrupt:
             listener.notice(f"The finished trials are in {record_path}. The same command goes on from there.")
@@ -173,7 +174,7 @@ def _fresh_folds(prepared: Prepared) -> tuple[Config, list[Split]]:
 
 
 def _rematch(search: "Search", fresh: Config, splits: list[Split]) -> Rematch | None:
-    sides = [msgspec.structs.replace(search.config_for(s), seed=fresh.seed) for s in ({}, search.best().settings)]
+    sides = [msgspec.structs.replace(search.config_for(s), seed=fresh.seed) for s in ({}, search.best.settings)]
     try:
         fits = search.pool.fit_all(
             [(side, split) for split in splits for side in sides],
