@@ -37,7 +37,7 @@ def parts(table, target, id="Id", training=2 / 3):
     cut, targets = round(len(table) * training), [target] if isinstance(target, str) else target
     test = table.iloc[cut:]
     found = {"train": table.iloc[:cut], "test": test.drop(columns=targets)}
-    return found | ({"sample": test[[id, *targets]]} if id else {})
+    return found | ({"sample": test[[id, *targets]]} if id is not None else {})
 
 
 def text(table, separator=",", end="\n", **options):

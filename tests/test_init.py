@@ -1,5 +1,6 @@
 """`init` then `train` gives a submission of the right shape, whatever the competition is like."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,15 @@ def test_what_init_makes_of_a_real_competition(slug, competitions):
     made = nnkaggle.init(competitions / slug, metric=metric)
     assert made.summary[1].startswith(f"Task: {task},")
     assert set(left_out) <= set(made.left_out)
+
+
+def test_the_walk_through_in_the_docs(competitions, cli):
+    page = (Path(__file__).parents[1] / "docs/own-competition.md").read_text(encoding="utf-8")
+    shutil.copytree(competitions / "spaceship-titanic", "data/spaceship-titanic")
+    commands = [line.split()[1:] for line in page.splitlines() if line.startswith("nnkaggle ")]
+    said = "".join(cli(*words, *QUICK_OPTIONS * (words[0] == "train")).stdout for words in commands)
+    assert len(commands) == 4
+    assert set(page.split("```text\n")[1].split("```")[0].splitlines()) <= set(said.splitlines())
 
 
 def easy(labels, **columns):
@@ -210,6 +220,21 @@ def test_a_first_column_of_keys_is_the_id_whatever_its_name(pattern):
     assert inferred(parts(table, "y", id=None))[1].dataset.id == "customer"
 
 
+def test_an_unnamed_id_in_any_place(cli):
+    tables = parts(easy(["0", "1"], w="1").rename(columns={"Id": ""})[["y", "x", "w", ""]], "y", id="")
+    answer = tables["sample"][["y", ""]].set_axis(["Answer", "Row"], axis=1)
+    assert submitted(tables | {"sample": answer.assign(Answer="0")}).to_dict("list") == answer.to_dict("list")
+    cli("check", "runs/data/submission.csv", "--sample", "data/sample_submission.csv")
+
+
+def test_a_class_with_no_training_rows_can_be_listed():
+    tables = parts(easy(["p", "q"]), "y")
+    tables["sample"] = tables["test"][["Id"]].assign(p="0", q="0", r="1")
+    with pytest.raises(DataError, match="dataset.labels"):
+        inferred(tables)
+    assert (submitted(tables, settings=["dataset.labels=[p, q, r]"])["r"].astype(float) < 0.1).all()
+
+
 def test_a_blank_target_in_the_test_file_and_other_file_names():
     tables = parts(easy(["0", "1"]), "y")
     files = {"my-training.csv": tables["train"], "my-test.tsv": tables["test"].assign(y="")}
@@ -235,6 +260,9 @@ def test_each_kind_of_column():
         "cabin": [f"{'ABC'[n % 3]}/{n}" for n in number],
         "ticket": [f"PC{n}" if n % 4 == 0 else n % 7 for n in number],
         "year_like": ["NA" if n % 9 == 0 else f"{1500 + n % 400}.{n % 9}" for n in number],
+        "dashes": ["-" if n % 4 == 0 else n / 8 for n in number],
+        "place": [f"{n / 7:.3f},{n % 97 / 3:.3f}" for n in number],
+        "version": [f"1.{n % 3 + 1}.{n % 2 + 10}" for n in number],
         "sparse": [n if n % 10 == 0 else "" for n in number],
         "hash": [f"{n:x}z" for n in rng.integers(2**40, size=ROWS)],
         "constant": "same",
@@ -243,11 +271,11 @@ def test_each_kind_of_column():
     }
     made, config = inferred(parts(easy(["0", "1"], **columns), "y"))
     assert {name: type(spec) for name, spec in config.features.items()} == {
-        **dict.fromkeys(["x", "cabin_1", "ticket"], Category),
-        **dict.fromkeys(["weight", "cabin_2", "year_like", "sparse"], Number),
+        **dict.fromkeys(["x", "cabin_1", "ticket", "version"], Category),
+        **dict.fromkeys(["weight", "cabin_2", "year_like", "dashes", "place_1", "place_2", "sparse"], Number),
         **dict.fromkeys(["review_words", "tags_words"], Words),
     }
-    assert set(made.left_out) == {"Id", "review", "tags", "cabin", "hash", "constant", "blank", "row"}
+    assert set(made.left_out) == {"Id", "review", "tags", "cabin", "place", "hash", "constant", "blank", "row"}
     run = nnkaggle.train(made.path, settings=QUICK, jobs=1)
     with pytest.raises(DataError, match="row 4, column 'weight': '12 lb' is not a finite number"):
         nnkaggle.predict(

@@ -86,3 +86,12 @@ def aliases():
 def test_a_config_past_a_limit(config, wanted):
     save("data", TABLES | {"c.yaml": config()})
     assert wanted in refusal("train", "--config", "data/c.yaml", "--jobs", "1")
+
+
+def test_the_docs_state_the_limits():
+    page = (Path(__file__).parents[1] / "docs/inputs.md").read_text(encoding="utf-8").split("## Limits")[1]
+    for name, limit in vars(limits).items():
+        if name.isupper():
+            assert any(
+                f" {size}" in page for size in (f"{limit:,}", f"{limit / 2**20:g} MiB", f"{limit / 2**30:g} GiB")
+            )

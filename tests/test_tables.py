@@ -57,6 +57,7 @@ LAYOUTS = {
     "no last line end": lambda t: text(t).rstrip(),
     "title": lambda t: "Shoppers, as exported\n\n" + text(t),
     "export details": lambda t: "Exported by,Reports\nDate,2024-01-31\n,\n" + text(t),
+    "details as wide as the table": lambda t: ",".join(f"note{i}" for i in range(t.shape[1])) + "\n" + text(t),
     "Excel's sep line": lambda t: "sep=;\n" + text(t, ";"),
     "blank rows": lambda t: inserted(t, "") + "\n  \n",
     "bare separators": lambda t: inserted(t, "," * (t.shape[1] - 1)),
@@ -209,6 +210,15 @@ def test_check_names_a_fault_in_either_file(fault, clean, cli):
         assert all(words in message for words in ("bad.csv", *wanted)), message
 
 
+def test_files_with_no_header_are_refused():
+    save(
+        "data",
+        {role: text(table).partition("\n")[2] for role, table in parts(shoppers()[["Id", "Fare"]], "Fare").items()},
+    )
+    with pytest.raises(DataError, match="share no column. Each must be a table with a header row"):
+        nnkaggle.init("data")
+
+
 def test_a_missing_column_is_refused(clean):
     data = save("data", CLEAN | {"test": CLEAN["test"].rename(columns={"Fare": "Fares"})})
     with pytest.raises(DataError, match=r"test.csv has no column 'Fare'. Did you mean 'Fares'"):
@@ -246,6 +256,13 @@ def test_a_dataframe_with_types_gets_the_same_answers(clean):
     frame = pd.read_csv(clean.data / "test.csv", keep_default_na=False, na_values=[""], parse_dates=["Booked"])
     frame = frame.astype({"Sex": "category", "Age": "Int64", "Member": "boolean"}).set_index("Id")
     assert probabilities(clean.run, frame) == pytest.approx(clean.chances, abs=1e-6)
+
+
+def test_the_word_that_pandas_turned_into_a_blank_is_recovered():
+    run = trained(save("data", {role: table.replace("None", "Oslo") for role, table in CLEAN.items()}))
+    frame = pd.read_csv("data/test.csv")
+    assert frame["Town"].isna().any()
+    assert probabilities(run, frame) == pytest.approx(probabilities(run), abs=1e-6)
 
 
 @pytest.mark.parametrize("pair", [("aB", "Ab"), ("A1B2", "a1b2"), ("None", "NA"), ("NA", ""), ("1", "1,000")])
@@ -299,6 +316,10 @@ def column(content, **conventions):
         ("id;x\n1;1.234\n2;5\n", ",", [1234, 5]),
         ("id;x\n1;1'234.5\n2;5-\n", None, [1234.5, -5]),
         ("id,x\n1,7.125\n2,0.5\n", ",", [7.125, 0.5]),  # a clean file, for a model trained on decimal commas
+        ("id;x\n1;950\n2;12.500\n", None, [950, 12500]),
+        ("id;x\n1;950\n2;12.501\n", None, [950, 12.501]),
+        ("y;x\n0.5;0,5\n0.5;5.710\n", None, [0.5, 5710]),  # each column with its own mark
+        ("y;x\n0,5;0.5\n0,5;0.25\n0,5;1.234\n", None, [0.5, 0.25, 1.234]),
         ("PAR1,x\n1,1E3\n2,１２\n", None, [1000, 12]),
     ],
 )
@@ -317,6 +338,7 @@ def test_a_comma_that_may_be_either_mark_is_refused():
         *("2011-01-20 15:04", "2011-01-20T15:04:00Z", "2011-01-20 16:04:00+01:00", "2011-01-20 15:04:00 UTC"),
         *("2011/1/20 15:04:00.000", "1/20/2011 3:04 PM", "1/20/11  3:04:00 pm", "20.01.2011, 15:04"),
         *("20-01-2011 15:04", "Jan 20, 2011 3:04 PM", "Thu, 20 Jan 2011 15:04:00 GMT", "20-Jan-11 15:04"),
+        *("2011-01-20 15:04:00 EST", "2011年1月20日 15:04", "20. 1. 2011 15:04", "20JAN2011 15:04"),
     ],
 )
 def test_dates(cell):

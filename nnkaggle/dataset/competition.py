@@ -82,6 +82,11 @@ def open_competition(dataset: Dataset, frames: Frames | None = None) -> Competit
     test = reader(given["test"], "test", train.names)
     if not any(name in train.columns for name in test.names):
         train = reader(given["train"], "train", test.names)
+    if not any(name in train.columns for name in test.names):
+        raise DataError(
+            f"{train.name} ({listed(train.names, 3)}) and {test.name} ({listed(test.names, 3)}) share no column. "
+            "Each must be a table with a header row, and commas, semicolons or tabs between its fields."
+        )
     test.columns = Names(test.names, distinct=train.names)
     sample = None if given.get("sample") is None else reader(given["sample"], "sample", train.names + test.names[:1])
     extra = [reader(path, "extra", train.names) for path in dataset.extra]

@@ -8,11 +8,15 @@ import pandas as pd
 
 from nnkaggle.arrays import Array
 
-_YEAR_FIRST = re.compile(r"(?!\d+\.\d+$)(\d{4})[./-](\d{1,2})(?:[./-](\d{1,2}))?((?:[ T]+\d.*)?)")
-_YEAR_LAST = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})(?:,? *([ T]\d.*))?")
+_YEAR_FIRST = re.compile(r"(?!\d+\.\d+$)(\d{4})[./年-](\d{1,2})(?:[./月-](\d{1,2})日?)?((?:[ T]+\d.*)?)")
+_YEAR_LAST = re.compile(r"(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})(?:,? *([ T]\d.*))?")
 _MONTH_NAME = re.compile(
-    r"(?i)(?=.*\d{4}|\d\d?-\w+-\d\d\b)(?=.{6,40}$).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*"
+    r"(?i)(?=.{6,40}$)(?=.*\d{4}|\d\d?-\w+-\d\d\b).*(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*"
 )
+_VERSION = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")
+_ZONE_NAME = re.compile(
+    r"(?<=[\dM]) [A-Z]{2,3}T$"
+)  # names such as CST are ambiguous, so the clock is taken as it reads
 DAY = 86_400
 
 PARTS: dict[str, Callable[[pd.DatetimeIndex], "pd.Index[int] | pd.Index[float]"]] = {
@@ -27,7 +31,7 @@ PARTS: dict[str, Callable[[pd.DatetimeIndex], "pd.Index[int] | pd.Index[float]"]
 
 
 def looks_like_date(text: str) -> bool:
-    return any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAME))
+    return not _VERSION.fullmatch(text) and any(form.fullmatch(text) for form in (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAME))
 
 
 def orders_that_fit(texts: Array) -> set[str] | None:
@@ -61,6 +65,8 @@ def date_part(seconds: Array, part: str) -> Array:
 
 
 def _year_first(text: str, order: str | None) -> str:
+    if text.endswith("T"):
+        text = _ZONE_NAME.sub("", text)
     if len(text) >= 10 and text[4] == text[7] == "-" and text[:4].isdecimal():
         return text
     if found := _YEAR_FIRST.fullmatch(text):

@@ -28,27 +28,27 @@ _CURRENCY = re.compile(rf"[{_SIGNS}] ?(?=-?\d)|(?<=\d) ?[{_SIGNS}]$")
 _NEGATIVE = re.compile(r"−(.+)|\((\d[\d., ]*)\)|(\d[\d., ]*)-")  # as typesetters and accountants write them
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of these cells prove, if any does."""
+def decimal_mark(cells: Iterable[str], presumed: str | None = None) -> str | None:
+    """The mark that most of these cells prove. Cells such as 1,234 side with the presumed one."""
     marked = [cell for cell in cells if "." in cell or "," in cell]
-    points, commas = (sum(map(bool, map(_PROOF[mark].fullmatch, marked))) for mark in ".,")
-    return "," if commas > points else "." if points else None
+    votes = {mark: sum(map(bool, map(_PROOF[mark].fullmatch, marked))) for mark in ".,"}
+    if presumed:
+        votes[presumed] += sum(map(bool, map(_GROUPED[presumed].fullmatch, marked)))
+    return presumed if votes["."] == votes[","] else max(votes, key=votes.__getitem__)
 
 
 def parse_numbers(texts: Array, decimal: str | None, separator: str) -> tuple[Array, Array]:
     """The values, with NaN for blanks, and a mask of the cells that are neither numbers nor blank."""
     values = np.array(pd.to_numeric(texts, errors="coerce"), dtype=np.float64)
-    if decimal == ",":
-        values[[bool(_GROUPED[","].fullmatch(text)) for text in texts]] = np.nan
-    rest = np.flatnonzero(np.isnan(values))
+    commas = decimal == "," or any("," in text for text in texts[np.isnan(values)])
+    rest = np.arange(len(texts)) if commas else np.flatnonzero(np.isnan(values))
     cells = [unicodedata.normalize("NFKC", text).strip() for text in texts[rest]]
     if len(set("".join(cells)) & set(_SIGNS)) == 1:  # amounts in several currencies do not compare
         cells = [_CURRENCY.sub("", cell, count=1) for cell in cells]
     cells = [_signed(cell) for cell in cells]
-    if any("," in cell for cell in cells):
-        decimal = decimal_mark([*cells, *texts[~np.isnan(values)]]) or decimal or ("," if separator == ";" else None)
-    plain = np.array([_plain(cell, decimal) for cell in cells], dtype=object)
-    values[rest] = pd.to_numeric(plain, errors="coerce")
+    if commas:
+        decimal = decimal_mark(cells, decimal) or ("," if separator == ";" else None)
+    values[rest] = pd.to_numeric(np.array([_plain(cell, decimal) for cell in cells], dtype=object), errors="coerce")
     bad = np.zeros(len(values), dtype=bool)
     bad[rest] = [cell.lower() not in BLANKS for cell in cells]
     return values, bad & np.isnan(values)

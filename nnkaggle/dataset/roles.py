@@ -8,6 +8,7 @@ import numpy as np
 from nnkaggle.arrays import Array
 from nnkaggle.config.schema import Dataset
 from nnkaggle.dataset.competition import Competition
+from nnkaggle.dataset.dates import looks_like_date
 from nnkaggle.dataset.reader import Reader, Wanted
 from nnkaggle.dataset.table import Table
 from nnkaggle.errors import ConfigError, DataError, listed
@@ -26,11 +27,15 @@ def with_roles(dataset: Dataset, competition: Competition) -> Dataset:
 
 
 def id_place(sample: Reader, identifier: str | None) -> int:
-    """The sample's column of that name, else its first."""
+    """The sample's column of that name; else its first, unless another looks more like ids."""
     if len(sample.names) < 2:
         raise DataError(f"{sample.name} has one column, but a sample needs an id and an answer. Download it again.")
-    found = None if identifier is None else sample.columns.find(identifier)
-    return 0 if found is None else sample.names.index(found)
+    if identifier is not None and identifier in sample.columns:
+        return sample.names.index(sample.need(identifier))
+    names = [sample.names[0], *filter(ID_NAME.fullmatch, sample.names), sample.names[-1]]
+    rows = sample.glance(Wanted(text=names))
+    best = max(names, key=lambda name: (len(rows.text(name).values) > len(rows) / 2, bool(ID_NAME.fullmatch(name))))
+    return sample.names.index(best)
 
 
 def counts_up(numbers: Array) -> bool:
@@ -53,16 +58,18 @@ def _find_id(competition: Competition) -> str | None:
             if distinct(name) == 1 or (name == first and distinct(name) > 0.5):
                 return name
         numbers, worded = rows.try_numbers(rows.columns[first])
-        codes = worded.all() and not any(" " in cell for cell in rows.columns[first])
+        codes = worded.all() and all(" " not in cell or looks_like_date(cell) for cell in rows.columns[first])
         return first if len(rows) >= 10 and distinct(first) == 1 and (codes or counts_up(numbers)) else None
-    if shared and distinct(best := max(shared, key=distinct)) > 0.5 * (best != test.columns.find(sample.names[0])):
+    if shared and (distinct(best := max(shared, key=distinct)) > 0.5 or best in named):
         return best
     # The sample has its own name for the ids, or numbers the rows.
-    wanted = sample.read(Wanted(text=sample.names[:1]))
-    known = set(wanted.columns[sample.names[0]])
-    if distinct(first) > 0.9 and sum(cell in known for cell in rows.columns[first]) > 0.9 * len(rows):
-        return first
-    if counts_up(wanted.try_numbers(wanted.columns[sample.names[0]])[0]):
+    column = sample.names[id_place(sample, None)]
+    wanted = sample.read(Wanted(text=[column]))
+    known = set(wanted.columns[column])
+    for name in (*named, first):
+        if distinct(name) > 0.9 and sum(c in known for c in rows.columns[name]) > 0.9 * len(rows):
+            return name
+    if counts_up(wanted.try_numbers(wanted.columns[column])[0]):
         return None
     raise DataError(f"No column of {test.name} holds the ids of {sample.name}. Name it with --id COLUMN.")
 
@@ -90,7 +97,7 @@ def _find_targets(competition: Competition, identifier: str | None, weight: str 
             empty = [name for name in empty if _is_empty(rows, name)]
     unknown = [name for name in train.names if name not in others and test.columns.find(name) in (None, *empty)]
     if len(unknown) > 1 and asked:  # Status_C and Status_D, or the labels themselves
-        unknown = [name for name in unknown if all(column.startswith(name) for column in asked)] or unknown
+        unknown = [name for name in unknown if name and all(column.startswith(name) for column in asked)] or unknown
     if len(unknown) > 1 and len(asked) > 1:
         labels = train.glance(Wanted(text=unknown))
         unknown = [name for name in unknown if set(labels.text(name).values) <= set(asked)] or unknown

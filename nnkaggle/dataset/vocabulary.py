@@ -10,6 +10,7 @@ from nnkaggle.dataset.spelling import loose, same_word, tidy
 from nnkaggle.dataset.table import Text
 
 UNSEEN = -1
+PANDAS_BLANKS = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", "NULL", "null", "NaN", "nan"}
 
 
 class Vocabulary(msgspec.Struct, dict=True):
@@ -36,8 +37,11 @@ class Vocabulary(msgspec.Struct, dict=True):
         key = loose(value)
         return self._loose.get(key, self._loose.get(key.removesuffix("."), UNSEEN))
 
-    def codes(self, text: Text) -> Array:
+    def codes(self, text: Text, from_frame: bool = False) -> Array:
+        """pandas reads NA and None as blanks, so a DataFrame's blank stands for the only such value, if any."""
         exact = self.as_written
+        if from_frame and len(fitting := exact.keys() & PANDAS_BLANKS) == 1:
+            exact = exact | {"": exact[fitting.pop()]}
         known = np.array(
             [exact[value] if value in exact else self.find(value) for value in text.values], dtype=np.int32
         )

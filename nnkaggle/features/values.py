@@ -123,7 +123,7 @@ class Lexicon(msgspec.Struct):
             if use == "number":
                 values.numbers[name] = numbers_of(table, plan.column(name), plan.spec(name))
             elif use == "text":
-                values.codes[name] = self.values[name].codes(texts[name])
+                values.codes[name] = self.values[name].codes(texts[name], from_frame=table.unit == "row")
             else:
                 values.words[name] = _word_codes(self.words[name], texts[name])
         return values

@@ -22,9 +22,9 @@ from nnkaggle.features.values import numbers_of, text_of, words_of
 
 MOSTLY = 0.95  # of the filled cells must be numbers, dates or compounds for the column to be
 LOOKED_AT = 1_000  # cells enough to tell a column's kind
-SEPARATORS = "/_-|: "
+SEPARATORS = "/_,-|: "
 DATE_PARTS = ("year", "month", "day", "weekday", "hour", "minute", "time")
-_AMOUNT = re.compile(r"-?\d[\d,.]* ?(%|[^\W\d]{0,8})")
+_AMOUNT = re.compile(r"-?\d[\d,]*\.?\d* ?(%|[^\W\d]{0,8})")
 Source = dict[str, Any]  # a feature's keys that say where its values come from
 
 
@@ -60,7 +60,7 @@ class Chooser:
             self._number(name, {})
         elif len(text.values) <= FEW_VALUES:
             self._category(name, {})
-        elif pattern := _around_amount(sample):
+        elif pattern := _around_numbers(sample):
             self._number(name, {"match": pattern})
         else:
             self._category(name, {})
@@ -214,11 +214,11 @@ def _all_differ(text: Text) -> bool:
     return bool((counts == 1).sum() > 0.9 * counts.sum())
 
 
-def _around_amount(sample: list[str]) -> str | None:
-    """For amounts such as 12 kg or 12%, a pattern for all but the unit, so that a stray word is still refused."""
-    if not _mostly(_AMOUNT.fullmatch, sample):
-        return None
-    units = {found[1] for cell in sample if (found := _AMOUNT.fullmatch(cell))} - {""}
-    if len(units) != 1:
-        return None
-    return f"^(.*?) ?(?:{units.pop()})?$"
+def _around_numbers(sample: list[str]) -> str | None:
+    """A pattern that drops one unit (12 kg, 12%) or one word for a blank. Any other word is still refused."""
+    amounts = [_AMOUNT.fullmatch(cell) for cell in sample]
+    units = {found[1] for found in amounts if found} - {""}
+    words = {cell for cell, found in zip(sample, amounts, strict=True) if not found}
+    if len(units) == 1 and sum(map(bool, amounts)) >= MOSTLY * len(sample):
+        return f"^(.*?) ?(?:{units.pop()})?$"
+    return f"^(?:{re.escape(words.pop())}|(.*))$" if len(words) == 1 and not units and any(amounts) else None

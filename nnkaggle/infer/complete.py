@@ -152,7 +152,7 @@ def _usual_metric(dataset: Dataset, competition: Competition, train: Table) -> M
         return "auc"
     if sample is None:
         return "accuracy"
-    answer = sample.names[1 - id_place(sample, dataset.id)]
+    answer = sample.names[0 if id_place(sample, dataset.id) else 1]
     rows = sample.glance(Wanted(text=[answer]))
     shown = rows.text(answer)
     if classes > 2 and all(len(cell.split()) == 3 for cell in shown.values) and shown.values[0] not in labels.values:

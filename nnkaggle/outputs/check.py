@@ -12,7 +12,8 @@ from nnkaggle import limits
 from nnkaggle.arrays import Array
 from nnkaggle.dataset.ids import hashed, ids_of, positions
 from nnkaggle.dataset.reader import Reader, Wanted
-from nnkaggle.dataset.spelling import NUMBER, loose, name_key
+from nnkaggle.dataset.roles import id_place
+from nnkaggle.dataset.spelling import NUMBER, loose
 from nnkaggle.dataset.table import Table, Text
 from nnkaggle.errors import DataError, listed, quoted
 from nnkaggle.outputs.submission import Form
@@ -41,7 +42,7 @@ def check_submission(
     checked = Checked(errors=list(_layout_faults(submission, sample)))
     if checked.errors:
         return checked
-    id_name = sample.names[form.id_place] if form else _id_column(sample)
+    id_name = sample.names[form.id_place if form else id_place(sample, None)]
     names = [name for name in sample.names if name != id_name]
     wanted: str | None = form.shape if form else METRICS[metric].answer if metric else None
     # With many columns it is a table of numbers; one column may be labels, whose spelling matters.
@@ -65,12 +66,6 @@ def check_submission(
             known = form.labels[form.order[i]] if form else None
             _check_cells(checked, table, name, Text.of(example.columns[name]), wanted, known)
     return checked
-
-
-def _id_column(sample: Reader) -> str:
-    first = sample.names[0]
-    named = [name for name in sample.names if name_key(name) == "id"]
-    return named[0] if named and not name_key(first).endswith("id") else first
 
 
 def _layout_faults(submission: Reader, sample: Reader) -> Iterator[str]:

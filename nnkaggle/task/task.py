@@ -130,7 +130,8 @@ def _labels(table: Table, target: str, dataset: Dataset, metric: str) -> list[st
         )
     if len(found) < 2:
         raise DataError(
-            f"{table.name}: {quoted(target)} is always {quoted(found[0])}. Training needs two labels; check --target."
+            f"{table.name}: {quoted(target)} is always {quoted(found[0])}. Training needs two labels: check --target, "
+            "or list them in dataset.labels."
         )
     if dataset.labels:
         return found
