@@ -50,6 +50,14 @@ def test_predictions_line_up_with_the_frame_they_came_from(labels, ids):
     assert nnkaggle.predict(test.set_index("id")).id.astype(str).tolist() == test.id.astype(str).tolist()
 
 
+def test_a_tilde_is_the_home_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    made_up.competition()
+    made_up.train(out="~/mine")
+    nnkaggle.predict_to("~/out.csv", "~/data/test.csv", weights="~/mine")
+    assert Path("out.csv").read_bytes() == Path("mine/submission.csv").read_bytes()
+
+
 def test_a_listener_can_be_used_again():
     made_up.competition(change=lambda rows: rows.assign(x=rows.x.where(rows.id != 399)))
     listener = nnkaggle.Listener()

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import made_up
@@ -141,7 +142,11 @@ def test_a_train_that_is_really_killed_mid_swap_needs_no_clean_up(trained, renam
 def test_ctrl_c_stops_the_workers_and_leaves_the_earlier_run(trained):
     endless = ["--set", "optimizer.type=gd", "--set", "optimizer.epochs=1000000000", "--jobs", "2"]
     terminal, theirs = os.openpty()
-    with made_up.process(*RETRAIN, *endless, stderr=theirs) as process, open(terminal, "rb", 0) as screen:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would ignore Ctrl-C
+    with (
+        made_up.process(*RETRAIN, *endless, stderr=theirs, preexec_fn=heed) as process,
+        open(terminal, "rb", 0) as screen,
+    ):
         os.close(theirs)
         try:
             shown = b""

@@ -85,6 +85,18 @@ def test_other_weights_in_a_run_folder_do_not_rewrite_its_submission(cli):
     cli("predict", "--weights", "run/older.npz", "--output", "run/submission.csv", status=1)
 
 
+def test_weights_that_stand_alone_do_not_replace_a_users_submission(cli):
+    made_up.competition()
+    run = made_up.train()
+    shutil.copy(run.weights, "model.npz")
+    for _ in range(2):
+        cli("predict", "--weights", "model.npz")
+    assert Path("submission.csv").read_bytes() == run.submission.read_bytes()
+    Path("submission.csv").write_text("mine")
+    assert "would be lost" in cli("predict", "--weights", "model.npz", status=1).stderr
+    assert Path("submission.csv").read_text() == "mine"
+
+
 def test_a_fault_in_the_last_row_writes_nothing(cli):
     _, test = made_up.competition()
     made_up.train()

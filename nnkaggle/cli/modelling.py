@@ -65,19 +65,9 @@ def train(as_json: bool, **given: Any) -> None:
     if not as_json:
         show.run(run)
         return
-    keys = [
-        "metric",
-        "score",
-        "baseline",
-        "interval",
-        "fold_scores",
-        "train_score",
-        "parameters",
-        "synthetic",
-        "seconds",
-    ]
+    keys = "metric score baseline interval fold_scores rows method train_score parameters synthetic seconds"
     files = {"config": run.config, "weights": run.weights, "submission": run.submission}
-    say_json({**{key: getattr(run.scores, key) for key in keys}, **files, "notices": run.notices})
+    say_json({**{key: getattr(run.scores, key) for key in keys.split()}, **files, "notices": run.notices})
 
 
 @click.command()

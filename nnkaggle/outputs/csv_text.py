@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import IO
 
+import msgspec
 import numpy as np
 
 from nnkaggle.arrays import Array
@@ -20,16 +21,22 @@ def write_header(file: IO[str], names: Iterable[str]) -> None:
 
 
 def write_rows(file: IO[str], columns: Sequence[Array]) -> None:
-    """Text goes as it is, and floats with enough digits for small differences between large numbers."""
-    row = ",".join("%.12g" if column.dtype.kind == "f" else "%s" for column in columns) + "\n"
+    """Text goes exactly as it is."""
     step = 1 + CELLS_AT_ONCE // len(columns)
     for start in range(0, len(columns[0]), step):
-        pieces = [column[start : start + step] for column in columns]
-        cells = np.empty((len(pieces[0]), len(pieces)), dtype=object)
-        for i, piece in enumerate(pieces):
-            plain = piece.dtype != object or not re.search(r'[,"\n\r]|\0 ', "\0" + "\0".join(piece))
-            cells[:, i] = piece if plain else [_quote(cell) for cell in piece]
-        file.write(row * len(cells) % tuple(cells.ravel()))
+        cells = [_cells(column[start : start + step]) for column in columns]
+        file.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
+
+
+def _cells(column: Array) -> Iterable[str]:
+    if column.dtype == object:
+        cells: list[str] = column.tolist()
+        return map(_quote, cells) if re.search(r'[,"\n\r]|\0 ', "\0" + "\0".join(cells)) else cells
+    if column.dtype.kind == "f":
+        # Nine digits keep a float32, and four decimals keep small differences between large numbers.
+        scale = 10 ** (8 - np.floor(np.log10(np.abs(column, dtype=np.float64).clip(1e-290, 1e4))))
+        column = np.rint(column * scale) / scale
+    return msgspec.json.encode(column.tolist()).decode()[1:-1].split(",")  # faster than Python's formatting
 
 
 def inert(cells: Array) -> Array:

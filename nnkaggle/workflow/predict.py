@@ -1,5 +1,6 @@
 """`predict`: a stored model's answers for the competition's test file, or for any rows."""
 
+import filecmp
 import os
 import shutil
 import tempfile
@@ -14,7 +15,7 @@ import pandas as pd
 from nnkaggle.arrays import Array
 from nnkaggle.dataset.competition import conventions_of, find_files
 from nnkaggle.dataset.reader import Reader, TableSource
-from nnkaggle.errors import ConfigError, DataError
+from nnkaggle.errors import ConfigError, DataError, OutputError
 from nnkaggle.files import StrPath, refuse_overwriting, replacing, writing
 from nnkaggle.folds.pool import one_blas_thread
 from nnkaggle.listener import Listener
@@ -84,7 +85,7 @@ def predict_to(
         # Nor may any run's files be replaced, but for this run's submission by itself.
         folder = Path(os.path.realpath(target)).parent
         own = as_submission and os.path.realpath(path) == os.path.realpath(folder / run_folder.WEIGHTS)
-        if run_folder.holds_run(folder):
+        if in_run := run_folder.holds_run(folder):
             kept += [folder / name for name in run_folder.FILES if not (own and name == run_folder.SUBMISSION)]
         refuse_overwriting(target, kept)
         with one_blas_thread(), replacing(target) as draft:
@@ -94,6 +95,8 @@ def predict_to(
             else:
                 with draft.open("w", encoding="utf-8", newline="") as file:
                     unlabelled.write_predictions(file, trained, _form(stored, probabilities), blocks)
+            if output is None and not in_run and target.exists() and not filecmp.cmp(draft, target, shallow=False):
+                raise OutputError(f"{target} is not from this run and would be lost. Move it, or name an --output.")
 
     if output is None:
         if not as_submission:
@@ -106,8 +109,8 @@ def predict_to(
             write(Stored.load(path), target)
         return target
     if isinstance(output, str | os.PathLike) and not (Path(output).is_fifo() or Path(output).is_char_device()):
-        write(Stored.load(path), Path(output))
-        return Path(output)
+        write(Stored.load(path), target := Path(os.path.expanduser(output)))
+        return target
     # Through a file, so that a fault in the last row does not leave the stream with half an answer.
     with writing(Path("the output")), tempfile.TemporaryDirectory() as folder:
         write(Stored.load(path), Path(folder, "predictions.csv"))

@@ -26,7 +26,8 @@ def find_weights(weights: StrPath | None, config: StrPath | None, listener: List
     if weights is not None and config is not None:
         raise ConfigError("Give either weights or config, not both.")
     if weights is not None:
-        path = Path(weights, run_folder.WEIGHTS) if os.path.isdir(weights) else Path(weights)
+        path = Path(os.path.expanduser(weights))
+        path = path / run_folder.WEIGHTS if os.path.isdir(path) else path
     else:
         path = run_index.last_run(None if config is None else find_config(config))
         listener.notice(f"Using {path}, the run last trained from {config or 'this folder'}.")

@@ -38,7 +38,8 @@ from nnkaggle.task.evaluation import Scored
 from nnkaggle.workflow import unlabelled
 from nnkaggle.workflow.prepare import Prepared, prepare, with_data
 
-TRAIN_SCORE_ROWS = 20_000  # a larger table's training score is taken on an even sample of this size
+TRAIN_SCORE_ROWS = 20_000  # a larger table's training score is taken on an even sample
+TRAIN_SCORE_CELLS = 4_000_000  # rows times outputs
 
 
 @dataclass
@@ -48,6 +49,10 @@ class Run:
     scores: Scores
     named_weights: pd.DataFrame | None  # of a perceptron: a row for each input, a column for each output
     notices: list[str]
+
+    def __fspath__(self) -> str:
+        """So that a run can be given wherever its folder can."""
+        return str(self.folder)
 
     @property
     def score(self) -> float:
@@ -84,7 +89,7 @@ def train(
     if jobs is not None and jobs < 1:
         raise ConfigError(f"jobs must be 1 or more, not {jobs}. Leave it out to use every core.")
     source = None if isinstance(config, Mapping) else find_config(config)
-    folder = Path(out) if out is not None else Path("runs", source.stem if source else "api")
+    folder = Path(os.path.expanduser(out)) if out is not None else Path("runs", source.stem if source else "api")
     loaded, frames = with_data(load_config(config, settings, listener), data)
     run_folder.refuse_foreign_files(folder)
     with listener.timed("read"):
@@ -182,7 +187,8 @@ def _fit(
             evaluation, prepared.fingerprints.take(shaped_by), digests, prepared.competition.synthetic,
         )  # fmt: skip
         rows = np.flatnonzero(fitted_on[: len(prepared.ids)] & (problem.weight[: len(prepared.ids)] > 0))
-        rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), TRAIN_SCORE_ROWS)).round().astype(np.intp)]
+        sampled = min(len(rows), TRAIN_SCORE_ROWS, TRAIN_SCORE_CELLS // problem.task.width)
+        rows = rows[np.linspace(0, len(rows) - 1, sampled).round().astype(np.intp)]
         on_training = Scored.by_rule(
             problem.task, rule, trained.predict(problem.values, rows, jobs), problem.truth[rows], problem.weight[rows]
         )

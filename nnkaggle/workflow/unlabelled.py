@@ -53,7 +53,7 @@ def predicted(
 
 
 def finite(predictions: Array, where: Callable[[Array], str]) -> Array:
-    if (broken := ~np.isfinite(predictions).all(1)).any():
+    if (broken := np.asarray(~np.isfinite(predictions).all(1))).any():
         raise DataError(f"{where(broken)}: numbers this far from training's give no finite prediction. Correct them.")
     return predictions
 
