@@ -52,10 +52,8 @@ def test_a_poor_start_is_improved_and_the_scores_are_those_of_train(cli, metric,
 
 
 def test_a_gain_that_is_noise_keeps_the_starting_config(cli):
-    # Trials that differ only in where a short descent starts: the best of them is the luckiest.
-    starts = {"model.initial_weights": {"choices": [f"[-0.{i}, 0.{i}]" for i in range(1, 10)]}}
-    model = {"type": "perceptron", "l2": 0, "initial_weights": [-0.55, 0.55]}
-    write_config("auc", model=model, optimizer={"type": "gd", "epochs": 60, "learning_rate": 1}, tune=starts)
+    write_config("auc", tune=PENALTY)
+    made_up.competition(change=lambda frame: frame.assign(y=np.random.default_rng(0).integers(2, size=len(frame))))
     result = cli("tune", "--config", "c.yaml", "--trials", 12)
     assert "Best trial" in result.stdout and "not confirmed" in result.stdout
     assert "Trial 9" in result.stderr and "\r" not in result.stderr and "study" not in result.stderr
@@ -68,6 +66,11 @@ def test_the_noise_is_a_paired_t_tests():
     rematch = Rematch.of(*sides, sign=-1, repeats=1)
     low = stats.ttest_rel(start, best, alternative="greater").confidence_interval(0.95).low
     assert rematch.gain - rematch.noise == pytest.approx(low)
+
+
+def test_a_pooled_gain_that_no_fold_shares_is_none():
+    sides = [Evaluation("auc", pooled, 0.5, [], 100, True, "3 folds", [0.7, 0.8, 0.9], []) for pooled in (0.7, 0.8)]
+    assert Rematch.of(*sides, sign=1, repeats=1).gain == 0
 
 
 @pytest.mark.parametrize(

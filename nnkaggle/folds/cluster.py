@@ -1,12 +1,13 @@
 """Running fits on an existing Dask cluster: the same `fit` as the local pool, on other machines' threads."""
 
 import logging
+import pkgutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from distributed import Client, KilledWorker
@@ -24,18 +25,14 @@ ATTEMPTS = 4  # if so many workers die under one fit, the fit is what kills them
 
 @contextmanager
 def connect(address: str, problem: Problem) -> Iterator["ClusterPool"]:
-    dask_log = logging.getLogger("distributed")
-    level = dask_log.level
-    dask_log.setLevel(logging.CRITICAL)  # it logs a traceback for each fault that is handled here
-    try:
+    with ExitStack() as undo:
+        # Dask logs each fault that is handled here, often with a traceback.
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            undo.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
         client = _client(address)
-        try:
-            yield ClusterPool(client, address, problem)
-        finally:
-            with suppress(OSError):
-                client.close()
-    finally:
-        dask_log.setLevel(level)
+        undo.callback(client.close)
+        yield ClusterPool(client, address, problem)
 
 
 def _client(address: str) -> Any:
@@ -70,9 +67,14 @@ class ClusterPool:
         self.running: Counter[str] = Counter()
         self.choosing = threading.Lock()
         with self._scheduler_alive():
-            _refuse_other_versions("scheduler", {address: client.run_on_scheduler(_version_probe())})
-            self.workers = sum(self._threads(lambda _: None).values())
-            _refuse_other_versions("worker", client.run(_version_probe(), on_error="ignore"))
+            self._refuse_other_version(None)
+            threads = self._threads(lambda _: None)
+            for worker in threads:
+                with suppress(OSError):  # it has just died
+                    self._refuse_other_version(worker)
+            # Imported now, or `tune` would take the first fits' time for that of every fit.
+            client.run(pkgutil.resolve_name, f"{__name__}:ATTEMPTS", on_error="ignore")
+        self.workers = sum(threads.values())
 
     def fit_all(self, jobs: Sequence[Job], progress: Progress) -> list[Fitted]:
         return run_all(self._fit, jobs, self.workers, progress)
@@ -92,7 +94,7 @@ class ClusterPool:
             worker = min(threads, key=lambda name: self.running[name] / threads[name])
             if worker not in self.copies or self.copies[worker].status != "finished":
                 try:
-                    _refuse_other_versions("worker", self.client.run(_version_probe(), workers=[worker]))
+                    self._refuse_other_version(worker)
                     self.copies[worker] = self.client.scatter(self.problem, workers=[worker], hash=False)
                 except OSError:
                     return None
@@ -123,6 +125,20 @@ class ClusterPool:
             time.sleep(0.1)
         return threads
 
+    def _refuse_other_version(self, worker: str | None) -> None:
+        """Of a worker, else of the scheduler. The standard library does the asking, since nnkaggle may be missing."""
+        ask, client = (pkgutil.resolve_name, "nnkaggle:__version__"), self.client
+        try:
+            version = client.run(*ask, workers=[worker])[worker] if worker else client.run_on_scheduler(*ask)
+        except (ImportError, AttributeError):
+            version = None
+        if version != __version__:
+            raise ServiceError(
+                f"The {'worker' if worker else 'scheduler'} at {worker or self.address} has "
+                f"{f'nnkaggle {version}' if version else 'no nnkaggle'}, and this is version {__version__}. "
+                "Install the same version there, and restart it."
+            )
+
     @contextmanager
     def _scheduler_alive(self) -> Iterator[None]:
         try:
@@ -137,25 +153,3 @@ def _fit_here(problem: Problem, job: Job) -> Fitted:
     # Never undone: a worker's threads share the limit, and one that ended would lift it for the others.
     threadpool_limits(1, user_api="blas")
     return fit(problem, *job, lambda _: None)
-
-
-def _version_probe() -> Callable[[], str | None]:
-    """A nested function travels as code, so it also runs where nnkaggle is missing."""
-
-    def version() -> str | None:
-        try:
-            import nnkaggle
-        except ImportError:
-            return None
-        return getattr(nnkaggle, "__version__", None)
-
-    return version
-
-
-def _refuse_other_versions(role: str, versions: dict[str, str | None]) -> None:
-    for address, version in versions.items():
-        if version != __version__:
-            raise ServiceError(
-                f"The {role} at {address} has {f'nnkaggle {version}' if version else 'no nnkaggle'}, and this is "
-                f"version {__version__}. Install the same version there, and restart it."
-            )

@@ -76,7 +76,7 @@ def worst_rows(trained: Trained, held: HeldOut) -> tuple[Array, list[list[str]]]
         labels = decisions.labels(task, trained.rule, predictions)
     worst = np.argsort(-miss.max(1), kind="stable")[:WORST]
     several, numbers = len(task.targets) > 1, task.kind == "regression"
-    table = [["fold", *["target"] * several, "true", "predicted", *["chance given to the truth"] * (not numbers)]]
+    table = [["fold", *["target"] * several, "true", "predicted", *["chance of true"] * (not numbers)]]
     for row, i in zip(worst, miss[worst].argmax(1), strict=True):
         if numbers:
             cells = [f"{truth[row, i]:.6g}", f"{given[row, i]:.6g}"]

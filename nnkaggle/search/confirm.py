@@ -24,11 +24,14 @@ class Rematch(msgspec.Struct):
         """A one-sided paired t-test on the folds. Repeats reuse the same rows, so they do not count as more folds."""
         from scipy.special import stdtrit
 
-        differences, noise = np.subtract(best.fold_scores, start.fold_scores), math.inf
+        differences = sign * np.subtract(best.fold_scores, start.fold_scores)
+        gain, noise = sign * (best.score - start.score), math.inf
         if len(differences) > repeats:
+            # A pooled AUC can rise though no fold's does, only because the folds' scales line up better.
+            gain = min(gain, float(differences.mean()))
             error = differences.std(ddof=1) / math.sqrt(len(differences) / repeats)
             noise = float(stdtrit(len(differences) - 1, 0.95) * error)
-        return cls(start.method, start.score, best.score, sign * (best.score - start.score), noise)
+        return cls(start.method, start.score, best.score, gain, noise)
 
 
 def fresh_validation(validation: Validation, rows: int) -> Validation:

@@ -90,7 +90,7 @@ class Search:
 
         try:
             watch(0)
-            config, predictions, merits = self.config_for(trial.settings), [], []
+            config, predictions, merits = self.config_for(trial.settings), list[Array](), list[float]()
             while len(predictions) < len(self.splits) and not (merits and self.record.is_weak(trial)):
                 splits = self.splits[len(predictions) :][:step]
                 for split, fit in zip(splits, self.pool.fit_all([(config, s) for s in splits], watch), strict=True):

@@ -1,10 +1,10 @@
 """`report`: one self-contained HTML page about a run."""
 
+import re
 import time
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from nnkaggle.arrays import Array
 from nnkaggle.dataset.reader import Wanted
@@ -22,6 +22,7 @@ from nnkaggle.workflow.stored import Stored, find_weights
 from nnkaggle.workflow.train import named_weights
 
 CELLS_SHOWN = 4  # of each badly predicted row
+LONG_DECIMAL = re.compile(r"^(-?\d+\.\d{6})\d{2,}$")
 
 
 def report(
@@ -89,6 +90,6 @@ def _reread(stored: Stored, data: StrPath | None) -> Prepared:
 
 
 def _cells(prepared: Prepared, rows: Array, columns: list[str]) -> list[list[str]]:
-    """A header, and these rows of the training file as they were written."""
+    """A header, and these rows of the training file as they were written, but for long decimals."""
     table = prepared.competition.train.read(Wanted(text=columns))
-    return [columns, *np.stack([table.columns[name][rows] for name in columns], axis=1).tolist()]
+    return [columns, *([LONG_DECIMAL.sub(r"\1…", table.columns[name][row]) for name in columns] for row in rows)]
