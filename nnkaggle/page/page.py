@@ -18,7 +18,7 @@ from nnkaggle.task.metrics import METRICS
 
 TABLE_CLASSES = 12  # a larger confusion matrix is a picture, with its commonest mistakes listed
 LINES = 8  # more classes or targets are pooled into one curve
-POOLED_CELLS = 500_000
+CURVE_CELLS = 500_000  # rows times classes; more are sampled
 RESIDUAL_TARGETS = 3
 WORST = 15
 WEIGHT_ROWS, WEIGHT_OUTPUTS = 40, 4
@@ -89,12 +89,12 @@ def worst_rows(trained: Trained, held: HeldOut) -> tuple[Array, list[list[str]]]
 def _series(trained: Trained, truth: Array, predictions: Array, weight: Array) -> list[plots.Series]:
     """Each class against the rest."""
     task = trained.task
-    some = slice(None, None, 1 + predictions.size // POOLED_CELLS if task.width > LINES else 1)
+    some = slice(None, None, 1 + predictions.size // CURVE_CELLS)
     so, chance = task.as_predictions(truth[some]) == 1, decisions.calibrated(task, trained.rule, predictions[some])
     if task.width > LINES:
         return [(f"all {task.width}, pooled", so.ravel(), chance.ravel(), np.repeat(weight[some], task.width))]
     names = task.labels[0] if task.kind != "binary" else task.targets if task.width > 1 else task.labels[0][1:]
-    return [(name, so[:, i], chance[:, i], weight) for i, name in enumerate(names)]
+    return [(name, so[:, i], chance[:, i], weight[some]) for i, name in enumerate(names)]
 
 
 def _figure(value: float | None, digits: int = 4) -> str:

@@ -1,7 +1,7 @@
 """`report`: one self-contained HTML page about a run."""
 
-import re
 import time
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -22,7 +22,6 @@ from nnkaggle.workflow.stored import Stored, find_weights
 from nnkaggle.workflow.train import named_weights
 
 CELLS_SHOWN = 4  # of each badly predicted row
-LONG_DECIMAL = re.compile(r"^(-?\d+\.\d{6})\d{2,}$")
 
 
 def report(
@@ -60,7 +59,7 @@ def report(
     test.conventions.dates = trained.config.dataset.dates
     test_values = Values.joined([trained.lexicon.read(plan, table) for table in test.blocks(plan.wanted())])
     rows, worst = page.worst_rows(trained, held)
-    cells = _cells(prepared, rows, list(important.losses)[:CELLS_SHOWN])
+    cells = _cells(prepared, rows, list(important.losses)[:CELLS_SHOWN], plan.wanted().text)
     ids = [trained.config.dataset.id or "row", *map(str, prepared.ids[rows])]
     text = page.render(
         trained,
@@ -89,7 +88,8 @@ def _reread(stored: Stored, data: StrPath | None) -> Prepared:
     return prepare(msgspec.structs.replace(stored.trained.config, dataset=stored.dataset(data)), None, Listener())
 
 
-def _cells(prepared: Prepared, rows: Array, columns: list[str]) -> list[list[str]]:
-    """A header, and these rows of the training file as they were written, but for long decimals."""
-    table = prepared.competition.train.read(Wanted(text=columns))
-    return [columns, *([LONG_DECIMAL.sub(r"\1…", table.columns[name][row]) for name in columns] for row in rows)]
+def _cells(prepared: Prepared, rows: Array, columns: list[str], worded: Collection[str]) -> list[list[str]]:
+    """A header, and these rows of the training file."""
+    table = prepared.competition.train.read(Wanted([name for name in columns if name in worded], columns))
+    cells = [[table.columns[name][row] for name in columns] for row in rows]
+    return [columns, *([c if isinstance(c, str) else "" if c != c else f"{c:.9g}" for c in row] for row in cells)]
