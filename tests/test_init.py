@@ -227,6 +227,12 @@ def test_an_unnamed_id_in_any_place(cli):
     cli("check", "runs/data/submission.csv", "--sample", "data/sample_submission.csv")
 
 
+def test_dates_as_ids_that_a_spreadsheet_turned_into_numbers_are_refused():
+    tables = parts(changed(easy(["0", "1"]), "Id", lambda cell: str(np.datetime64("2011-01-01") + int(cell))), "y")
+    with pytest.raises(DataError, match="'40544' is not a date"):
+        inferred(tables | {"train": tables["train"].assign(Id=40544 + np.arange(200))})
+
+
 def test_a_class_with_no_training_rows_can_be_listed():
     tables = parts(easy(["p", "q"]), "y")
     tables["sample"] = tables["test"][["Id"]].assign(p="0", q="0", r="1")
@@ -256,6 +262,7 @@ def test_each_kind_of_column():
     columns = {
         "review": [" ".join(rng.choice(["good", "bad", "food", "late", "warm", "the"], n % 9 + 5)) for n in number],
         "tags": ["|".join(rng.choice(list("pqrstuv"), n % 7 + 1)) for n in number],
+        "name": [f"Family{row}, {['Mr.', 'Mrs.'][n % 2]}{' Given' * (n % 3)}" for row, n in enumerate(number)],
         "weight": [f"{n / 10} kg" for n in number],
         "cabin": [f"{'ABC'[n % 3]}/{n}" for n in number],
         "ticket": [f"PC{n}" if n % 4 == 0 else n % 7 for n in number],
@@ -273,9 +280,9 @@ def test_each_kind_of_column():
     assert {name: type(spec) for name, spec in config.features.items()} == {
         **dict.fromkeys(["x", "cabin_1", "ticket", "version"], Category),
         **dict.fromkeys(["weight", "cabin_2", "year_like", "dashes", "place_1", "place_2", "sparse"], Number),
-        **dict.fromkeys(["review_words", "tags_words"], Words),
+        **dict.fromkeys(["review_words", "tags_words", "name_words"], Words),
     }
-    assert set(made.left_out) == {"Id", "review", "tags", "cabin", "place", "hash", "constant", "blank", "row"}
+    assert set(made.left_out) == {"Id", "review", "tags", "name", "cabin", "place", "hash", "constant", "blank", "row"}
     run = nnkaggle.train(made.path, settings=QUICK, jobs=1)
     with pytest.raises(DataError, match="row 4, column 'weight': '12 lb' is not a finite number"):
         nnkaggle.predict(

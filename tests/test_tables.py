@@ -345,6 +345,14 @@ def test_dates(cell):
     assert column(f'id,x\n1,"{cell}"\n').seconds("x").tolist() == [pd.Timestamp("2011-01-20 15:04Z").timestamp()]
 
 
+def test_noon_and_midnight():
+    assert column("id,x\n1,1/1/1970 12:01 AM\n2,1/1/1970 12:01 PM\n").seconds("x").tolist() == [60, 12 * 3600 + 60]
+
+
+def test_a_row_of_units_is_not_taken_for_the_header():
+    assert column("id,x\n,kg\n1,5\n2,6\n3,7\n").columns["x"][0] == "kg"
+
+
 @pytest.mark.parametrize("characters", [1, 40, 10**6])
 def test_blocks_agree_with_the_csv_module_wherever_they_are_cut(characters):
     rng = np.random.default_rng(0)

@@ -17,6 +17,7 @@ _VERSION = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")
 _ZONE_NAME = re.compile(
     r"(?<=[\dM]) [A-Z]{2,3}T$"
 )  # names such as CST are ambiguous, so the clock is taken as it reads
+_TWELVE_HOURS = re.compile(r"(?i) (0?\d|1[0-2])(:[\d:.]+)\s?([ap])m$")
 DAY = 86_400
 
 PARTS: dict[str, Callable[[pd.DatetimeIndex], "pd.Index[int] | pd.Index[float]"]] = {
@@ -47,7 +48,7 @@ def parse_dates(texts: Array, order: str | None) -> Array:
     """Seconds since 1970 in UTC, with NaN for what is no date."""
     ordered = pd.Series([_year_first(text, order) for text in texts], dtype=object)
     seconds = _seconds(pd.to_datetime(ordered, format="ISO8601", utc=True, errors="coerce"))
-    # Month names and 12-hour clocks take the slow, general parser.
+    # Month names take the slow, general parser.
     rest = np.isnan(seconds) & (ordered != "").to_numpy()
     rest[rest] = [bool(re.search("(?i)[a-z]{2}", text)) for text in ordered[rest]]
     if rest.any():
@@ -67,6 +68,8 @@ def date_part(seconds: Array, part: str) -> Array:
 def _year_first(text: str, order: str | None) -> str:
     if text.endswith("T"):
         text = _ZONE_NAME.sub("", text)
+    if text.endswith(("M", "m")) and (found := _TWELVE_HOURS.search(text)):
+        text = f"{text[: found.start()]} {int(found[1]) % 12 + 12 * (found[3] in 'pP'):02}{found[2]}"
     if len(text) >= 10 and text[4] == text[7] == "-" and text[:4].isdecimal():
         return text
     if found := _YEAR_FIRST.fullmatch(text):

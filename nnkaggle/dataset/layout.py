@@ -118,7 +118,7 @@ def _header_index(rows: list[list[str]], expected: set[str]) -> int:
         cells = top[i][: len(columns)]
         if not numeric or not any(_is_word(cells[j]) for j in numeric if j < len(cells)):
             break
-        named = len(cells) == len(columns) and all(_is_word(cells[j]) or not (j or cells[j]) for j in numeric)
+        named = len(cells) == len(columns) and all(_is_word(cells[j]) for j in numeric)
         if named and not any(cell in column for cell, column in zip(cells, columns, strict=True)):
             first = i
     return first

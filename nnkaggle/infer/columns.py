@@ -22,7 +22,7 @@ from nnkaggle.features.values import numbers_of, text_of, words_of
 
 MOSTLY = 0.95  # of the filled cells must be numbers, dates or compounds for the column to be
 LOOKED_AT = 1_000  # cells enough to tell a column's kind
-SEPARATORS = "/_,-|: "
+SEPARATORS = "/_-|: "
 DATE_PARTS = ("year", "month", "day", "weekday", "hour", "minute", "time")
 _AMOUNT = re.compile(r"-?\d[\d,]*\.?\d* ?(%|[^\W\d]{0,8})")
 Source = dict[str, Any]  # a feature's keys that say where its values come from
@@ -51,7 +51,7 @@ class Chooser:
         sample = _filled(cells[:: 1 + len(cells) // LOOKED_AT])
         if len(sample) < LOOKED_AT / 10 < len(cells):  # a column that is mostly blank
             sample = _filled(cells)[:LOOKED_AT]
-        if _are_dates(sample):
+        if _are_dates(sample) or (is_id and _are_dates(_filled(self.test.columns[name][:LOOKED_AT]))):
             self._date(name)
         elif text is None:
             if not self._compound(name, sample, is_id=True):
@@ -163,7 +163,8 @@ class Chooser:
             self._flattered("Most test rows are later than every training row", "time", column)
 
     def _compound(self, column: str, sample: list[str], is_id: bool = False) -> bool:
-        for separator in SEPARATORS:
+        # A comma parts coordinates, but among words it is punctuation.
+        for separator in SEPARATORS if re.search(r"[^\W\d]", "".join(sample)) else "," + SEPARATORS:
             pieces = Counter(cell.count(separator) + 1 for cell in sample).most_common(1)
             if pieces and 2 <= pieces[0][0] <= 4 and pieces[0][1] >= MOSTLY * len(sample):
                 break
