@@ -124,8 +124,10 @@ def _apply(plain: dict[str, Any], key: str, value: Any, listener: Listener) -> N
     if path[0] == "features" and len(path) == 2 and value is None:
         section.pop(last, None)
         return
-    section[last] = value
     ignored = _excluded(path, value)
+    if key == "optimizer.type" and str(value).lower() != str(section.get("type", "adam")).lower():
+        ignored.add("learning_rate")  # gd's multiplies the gradient; adam's is the step's own length
+    section[last] = value
     if dropped := [name for name in section if name in ignored and value is not None]:
         listener.notice(f"{key}={value} does not take {', '.join(dropped)}: dropped from the config.")
         for name in dropped:

@@ -92,6 +92,7 @@ class Number(FeatureSource, tag="number"):
     ramps: Size = 0
     count: bool = False
     target_mean: bool = False
+    evidence: NonNegative = 3.0
 
 
 class Category(FeatureSource, tag="category"):
@@ -100,6 +101,7 @@ class Category(FeatureSource, tag="category"):
     top: Size = 32
     count: bool = False
     target_mean: bool = False
+    evidence: NonNegative = 3.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -143,7 +145,7 @@ class Mlp(Network, tag="mlp"):
     hidden: list[Count] = field(default_factory=lambda: [128])
     activation: Literal["relu", "sigmoid", "tanh"] = "relu"
     initial_spread: Positive | None = None
-    input_scale: bool = False
+    input_scale: bool | None = None
 
     def __post_init__(self) -> None:
         if not 0 < len(self.hidden) <= 32:
@@ -167,6 +169,8 @@ class Adam(Struct, tag_field="type", tag="adam"):
     batch_size: Count | None = None
     weight_decay: NonNegative | None = None
     dropout: Share | None = None
+    shrink: NonNegative | None = None
+    early_stopping: bool = True
 
 
 class Gd(Struct, tag_field="type", tag="gd"):

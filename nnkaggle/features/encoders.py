@@ -39,18 +39,11 @@ class Numeric(Encoder, tag="number"):
         ordered = np.sort(known[:: 1 + len(known) // SAMPLE])
         low, quarter, median, three_quarters, high = quantiles(ordered, np.linspace(0, 1, 5))
         spread = three_quarters - quarter or min(high - low, 4 * float(ordered.std()) if len(ordered) else 0) or 1.0
-        knots = (
-            np.unique(ordered[np.linspace(0, len(ordered) - 1, ramps + 1).astype(np.intp)])
-            if ramps and len(ordered)
-            else ordered[:0]
-        )
-        return cls(
-            name,
-            float(median),
-            float(spread) if scale else None,
-            knots if len(knots) > 2 else knots[:0],
-            len(known) < len(numbers),
-        )
+        knots = np.unique(ordered) if ramps else ordered[:0]
+        if len(knots) > ramps + 1:
+            knots = np.unique(ordered[np.arange(ramps + 1) * (len(ordered) - 1) // ramps])
+        knots = knots if len(knots) > 2 else knots[:0]  # one ramp would repeat z
+        return cls(name, float(median), float(spread) if scale else None, knots, len(known) < len(numbers))
 
     def pieces(self, rows: Rows) -> Iterator[Piece]:
         numbers = rows.number(self.name)

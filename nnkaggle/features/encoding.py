@@ -10,7 +10,7 @@ from nnkaggle.config.schema import Bins, Category, Number, Words
 from nnkaggle.features.encoders import Binned, Numeric, OneHot, WordFlags
 from nnkaggle.features.inputs import Inputs, Piece
 from nnkaggle.features.rows import Learned, Rows
-from nnkaggle.features.target_mean import PARTS, Statistics
+from nnkaggle.features.target_mean import PARTS, Statistics, to_average
 from nnkaggle.features.values import Lexicon, Plan, Values
 
 AnyEncoder = Numeric | Binned | OneHot | WordFlags | Statistics
@@ -19,15 +19,16 @@ AnyEncoder = Numeric | Binned | OneHot | WordFlags | Statistics
 class Encoding(msgspec.Struct):
     encoders: list[AnyEncoder]
     learned: Learned
+    means: Array  # taken off the inputs; empty if they are not centred
 
     @classmethod
     def fit(
-        cls, plan: Plan, values: Values, index: Array, targets: Array, rng: np.random.Generator
+        cls, plan: Plan, values: Values, index: Array, targets: Array, centred: bool, rng: np.random.Generator
     ) -> tuple["Encoding", Inputs]:
         """The encoding, and the training rows' own inputs, in which no row sees its own target."""
-        encoding = cls([], Learned())
+        encoding = cls([], Learned(), np.empty(0, dtype=np.float32))
         rows = Rows(plan, values, index, encoding.learned)
-        parts = rng.integers(PARTS, size=len(index))
+        parts, averaged = rng.integers(PARTS, size=len(index)), to_average(targets)
 
         def pieces() -> Iterator[Piece]:
             for name, spec in plan.features.items():
@@ -35,18 +36,19 @@ class Encoding(msgspec.Struct):
                     encoding.encoders.append(encoder)
                     yield from encoder.pieces(rows)
                 if isinstance(spec, Number | Category) and (spec.count or spec.target_mean):
-                    statistics, own = Statistics.fit(
-                        name, rows, spec.count, targets if spec.target_mean else None, parts
-                    )
-                    encoding.encoders.append(statistics)
+                    statistics, own = Statistics.fit(name, spec, rows, averaged, parts)
+                    encoding.encoders += [statistics] if own else []
                     yield from own
 
-        return encoding, Inputs(pieces(), len(index))
+        inputs = Inputs(pieces(), len(index))
+        if centred:
+            encoding.means = inputs.dense(inputs.sample()).mean(0)
+        return encoding, inputs.minus(encoding.means)
 
     def inputs(self, plan: Plan, values: Values, index: Array | None = None) -> Inputs:
         rows = Rows(plan, values, slice(None) if index is None else index, self.learned)
         pieces = (piece for encoder in self.encoders for piece in encoder.pieces(rows))
-        return Inputs(pieces, values.rows if index is None else len(index))
+        return Inputs(pieces, values.rows if index is None else len(index)).minus(self.means)
 
     def labels(self, lexicon: Lexicon) -> list[str]:
         names: list[str] = []

@@ -11,6 +11,7 @@ import numpy as np
 from nnkaggle.arrays import Array
 
 CHUNK_CELLS = 2**18  # of expanded inputs: small enough to stay in the processor's cache
+SAMPLE_CELLS = 2**21
 
 
 class Piece(NamedTuple):
@@ -47,15 +48,27 @@ class Inputs:
             code = columns[column]
             self._stored[:, column] = np.where((code >= 0) & (code < width), start + code, self.width)
 
+    def minus(self, means: Array) -> "Inputs":
+        """Centres the inputs, at no cost to `dense`: clip(x, low, high) - m = clip(x - m, low - m, high - m)."""
+        if len(means):
+            self._offset += means[:, None]
+            self._low -= means[:, None]
+            self._high -= means[:, None]
+        return self
+
+    def sample(self) -> slice:
+        """Evenly spaced rows, enough for a mean or a correlation."""
+        return slice(None, None, 1 + self.rows // max(2000, SAMPLE_CELLS // max(self.width, 64)))
+
     def dense(self, index: Array | slice = slice(None)) -> Array:
         """(rows, width). Built transposed, so that every pass runs along contiguous memory."""
         stored = np.ascontiguousarray(self._stored[index].T)
         padded = np.empty((self.width + 1, stored.shape[1]), dtype=np.float32)
-        dense = padded[:-1]
+        dense, padded[-1] = padded[:-1], 0
         np.take(stored, self._source, axis=0, out=dense, mode="clip")
         dense -= self._offset
         np.clip(dense, self._low, self._high, out=dense)
-        padded[stored[self._hot_column].astype(np.intp), np.arange(stored.shape[1])] = 1
+        padded[stored[self._hot_column].astype(np.intp), np.arange(stored.shape[1])] += 1
         return dense.T
 
     def chunks(self) -> Iterator[tuple[slice, Array]]:

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from nnkaggle.arrays import Array
+from nnkaggle.config.schema import Category, Number
 from nnkaggle.features.encoders import Encoder
 from nnkaggle.features.inputs import Piece
 from nnkaggle.features.rows import Lookup, Rows
 
-PARTS = 10
-PRIOR_ROWS = 10
+PARTS = 10  # a training row's target mean comes from the other nine
+OUTPUTS = 16  # with more classes or targets, only those that vary most get a mean
+SPREAD = 0.65  # the standard deviation of these inputs
+TREND_BINS = 32
 
 
 class Statistics(Encoder, tag="statistics"):
@@ -19,33 +22,68 @@ class Statistics(Encoder, tag="statistics"):
 
     @classmethod
     def fit(
-        cls, name: str, rows: Rows, count: bool, targets: Array | None, parts: Array
+        cls, name: str, spec: Number | Category, rows: Rows, targets: Array, parts: Array
     ) -> tuple["Statistics", list[Piece]]:
+        """The encoder for new rows, and the training rows' own inputs. Those never see their own target."""
         keys, codes, counts = np.unique(rows.key(name), return_inverse=True, return_counts=True)
-        table, own, names = [], [], []
-        if count:
-            logs = np.log1p(counts[codes] - 1)
-            mean, sd = logs.mean(), logs.std() + 0.1
-            table.append((np.log1p(np.append(counts, 0)) - mean) / sd)
-            own.append((logs - mean) / sd)
-            names.append("count")
-        if targets is not None:
-            cell = codes * PARTS + parts
-            n = counts[codes] - np.bincount(cell)[cell]
-            for j, y in enumerate(targets.T):
-                y = y - y.mean()
-                sums = np.bincount(codes, y)
-                o = (sums[codes] - np.bincount(cell, y)[cell]) / (n + PRIOR_ROWS)
-                sd = max(o.std(), 0.2 * y.std(), 1e-6)
-                table.append(np.append(sums / (counts + PRIOR_ROWS), 0) / sd)
-                own.append(o / sd)
-                names.append(f"target mean {j}")
-        return cls(name, Lookup(keys.astype(np.int64), np.stack(table, 1).astype(np.float32)), names), [
-            Piece("plain", o) for o in own
-        ]
+        found: dict[str, tuple[Array, Array]] = {}  # by value, with an unseen one last; and by training row
+        if spec.count:
+            own = np.log(counts)[codes]  # log(1 + the other rows), as a new row will see it
+            mean, factor = own.mean(), SPREAD / (own.std() + 0.1)
+            found["count"] = (np.log1p(np.append(counts, 0)) - mean) * factor, (own - mean) * factor
+        if spec.target_mean:
+            trend = _trend_bins(keys, counts)[codes] if isinstance(spec, Number) else np.zeros_like(codes)
+            cell, trend_rows = codes * PARTS + parts, np.bincount(trend).clip(1)
+            for output, y in enumerate(targets.T):
+                prior = _prior_rows(codes, counts, y - (np.bincount(trend, y) / trend_rows)[trend], spec.evidence)
+                if prior is not None:
+                    sums = np.bincount(codes, y)
+                    own = (sums[codes] - np.bincount(cell, y)[cell]) / (counts[codes] - np.bincount(cell)[cell] + prior)
+                    found[f"target mean {output + 1}"] = _tamed(np.append(sums / (counts + prior), 0), own)
+        tables = [table for table, _ in found.values()]
+        keys = keys.astype(np.int64) if found else np.empty(0, np.int64)
+        lookup = Lookup(keys, np.array(tables, dtype=np.float32).reshape(len(found), len(keys) + 1).T.copy())
+        return cls(name, lookup, list(found)), [Piece("plain", own) for _, own in found.values()]
 
     def pieces(self, rows: Rows) -> Iterator[Piece]:
         return (Piece("plain", column) for column in self.lookup(rows.key(self.name)).T)
 
     def labels(self, values: list[str]) -> list[str]:
         return [f"{self.name}: {name}" for name in self.names]
+
+
+def to_average(targets: Array) -> Array:
+    """The targets whose means are taken, centred."""
+    chosen = targets[:, np.sort(np.argsort(-targets.var(0), kind="stable")[:OUTPUTS])]
+    return np.asfortranarray(chosen - chosen.mean(0, dtype=np.float64))
+
+
+def _trend_bins(keys: Array, counts: Array) -> Array:
+    """Each number's quantile bin. Ramps learn that trend, so it is no evidence for a mean of each exact value."""
+    order, bins = np.argsort(keys.view(np.float32)), np.empty(len(keys), dtype=np.intp)
+    bins[order] = (np.cumsum(counts[order]) - counts[order] / 2) * TREND_BINS // counts.sum()
+    return bins
+
+
+def _prior_rows(codes: Array, counts: Array, residual: Array, evidence: float) -> float | None:
+    """How many rows of the overall mean to add to each value's own; None if the values do not differ beyond chance.
+
+    The product of two rows' residuals, where both have one value, estimates the variance between values. It must
+    pass `evidence` standard errors. The best shrinkage is then the variance within values over that between them.
+    """
+    squared = residual**2
+    sums, squares, fourths = (np.bincount(codes, power) for power in (residual, squared, squared**2))
+    weight = 1 / (counts + 5.0)  # so that a few large groups do not decide alone
+    products, error = (sums**2 - squares) @ weight, np.sqrt(np.abs(2 * (squares**2 - fourths) @ weight**2))
+    if evidence and products <= evidence * error + 1e-9:
+        return None
+    between = max(products / max(counts * (counts - 1.0) @ weight, 1), squared.mean() / 50, 1e-30)
+    return max(0.3, 0.6 * float(squared.mean() / between - 1))
+
+
+def _tamed(table: Array, own: Array) -> tuple[Array, Array]:
+    """With the long tails drawn in, at the usual spread."""
+    unit = own.std() / 2 + 1e-9
+    table, own = np.arcsinh(table / unit), np.arcsinh(own / unit)
+    factor = SPREAD / max(own.std(), 0.1)
+    return table * factor, own * factor

@@ -1,5 +1,6 @@
 """The training settings that a config leaves open, as rules on the table's size. docs/model.md gives the reasons."""
 
+import math
 from typing import TypeVar
 
 import msgspec
@@ -7,23 +8,37 @@ import msgspec
 from nnkaggle.config.schema import Adam, Config, Mlp
 
 Section = TypeVar("Section", bound=msgspec.Struct)
+FOLDS = 6  # shares out evenly among two, three or six cores
 
 
 def with_defaults(config: Config, rows: int) -> Config:
     model, optimizer, validation = config.model, config.optimizer, config.validation
+    size, breadth = rows / 6000, max(len(config.features), 4) / 15  # both are 1 for a middling table
+    if isinstance(model, Mlp):
+        model = _filled(model, input_scale=isinstance(optimizer, Adam) and not model.initial_spread)
     if isinstance(optimizer, Adam):
+        hidden, scaled = isinstance(model, Mlp), isinstance(model, Mlp) and model.input_scale
         optimizer = _filled(
             optimizer,
-            learning_rate=0.003 if isinstance(model, Mlp) else 0.03,
-            epochs=20 if rows < 20000 else 10,
-            batch_size=32 if rows < 2000 else 128 if rows < 20000 else 512,
-            weight_decay=0.05,
-            dropout=0.15 if isinstance(model, Mlp) else None,
+            learning_rate=_rounded((0.007 if scaled else 0.03) / math.sqrt(breadth)),
+            epochs=max(3, round((18 if scaled else 60) * size**-0.3)),
+            batch_size=min(max(round(2 * math.sqrt(rows)), 32), 1024),
+            weight_decay=_rounded((0.5 if scaled else 0.02) * size**-0.3),
+            dropout=0.3 if scaled else 0.0 if hidden else None,
+            shrink=_rounded(0.2 * size**-0.4) if scaled else None,
         )
     model = _filled(model, l2=0.0 if isinstance(optimizer, Adam) else 1.0)
-    folds = None if validation.holdout else max(2, min(5, rows))
+    folds = None if validation.holdout else folds_for(rows)
     validation = _filled(validation, folds=folds, repeats=1, refit=validation.time is not None)
     return msgspec.structs.replace(config, model=model, optimizer=optimizer, validation=validation)
+
+
+def folds_for(rows: int) -> int:
+    return max(2, min(FOLDS, rows))
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")
 
 
 def _filled(section: Section, **defaults: object) -> Section:

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nnkaggle.arrays import Array
+from nnkaggle.config.schema import Config
 from nnkaggle.errors import DataError
-from nnkaggle.folds.fit import Problem
+from nnkaggle.features.values import Plan
+from nnkaggle.folds.fit import FoldModel, Problem
+from nnkaggle.folds.pool import run_all, threads
 from nnkaggle.folds.splits import Split
 from nnkaggle.task.decisions import Rule, fit_rule
 from nnkaggle.task.evaluation import Evaluation, Scored, evaluate
@@ -20,6 +23,19 @@ class HeldOut:
     rows: Array  # the scored rows, in the file's order
     folds: list[Array]  # for each repeat
     predictions: list[Array]
+
+    @classmethod
+    def of_models(
+        cls, problem: Problem, config: Config, splits: list[Split], models: list[FoldModel], jobs: int | None = None
+    ) -> "HeldOut":
+        plan = Plan(config.features)
+
+        def predict(i: int, _: object) -> Array:
+            return models[i].predict(
+                config, problem.task, models[i].encoding.inputs(plan, problem.values, splits[i].held)
+            )
+
+        return cls.gather(problem, splits, run_all(predict, range(len(splits)), threads(len(splits[0].held), jobs)))
 
     @classmethod
     def gather(cls, problem: Problem, splits: list[Split], predictions: list[Array]) -> "HeldOut":

@@ -1,6 +1,7 @@
 """Running fits side by side on this machine."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
@@ -11,12 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from nnkaggle.config.schema import Config
 from nnkaggle.folds.fit import Fitted, Problem, fit
+from nnkaggle.folds.forks import run_forked
 from nnkaggle.folds.splits import Split
 
 Job = tuple[Config, Split]
 Progress = Callable[[float], None]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+THREADED_FROM = 2_000  # rows
 
 
 class Pool(Protocol):
@@ -30,16 +33,24 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def threads(rows: int, jobs: int | None) -> int:
+    """For predicting. On few rows, threads would only take turns."""
+    return (jobs or cores()) if rows >= THREADED_FROM else 1
+
+
 class LocalPool:
     def __init__(self, problem: Problem, workers: int | None) -> None:
         self.problem, self.workers = problem, workers or cores()
 
     def fit_all(self, jobs: Sequence[Job], progress: Progress) -> list[Fitted]:
-        return run_all(lambda job, tick: fit(self.problem, *job, tick), jobs, self.workers, progress)
+        # Small steps keep threads waiting for Python's lock, so processes are faster, where forking is safe.
+        forkable = sys.platform == "linux" and threading.active_count() == 1 and min(self.workers, len(jobs)) > 1
+        run = run_forked if forkable else run_all
+        return run(lambda job, tick: fit(self.problem, *job, tick), jobs, self.workers, progress)
 
 
 def run_all(
-    work: Callable[[Item, Progress], Result], items: Sequence[Item], workers: int, progress: Progress
+    work: Callable[[Item, Progress], Result], items: Sequence[Item], workers: int, progress: Progress = lambda _: None
 ) -> list[Result]:
     done, stopped = [0.0] * len(items), threading.Event()
 

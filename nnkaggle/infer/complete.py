@@ -60,8 +60,7 @@ def complete(config: Config, frames: Frames | None, listener: Listener, add_feat
         task, dataset = _choose_positive(task, dataset, competition, listener)
     choices = Choices()
     if add_features or not config.features:
-        choices = _choose_features(config, competition, train)
-        choices.features = with_encodings(choices.features, train, task)
+        choices = _choose_features(config, competition, train, task)
     for warning in choices.warnings[:MOST_WARNINGS]:
         listener.notice(warning)
     dataset = msgspec.structs.replace(dataset, **competition.names, dates=train.conventions.dates)
@@ -166,7 +165,7 @@ def _has_fractions(numbers: Array) -> bool:
     return bool((numbers > np.floor(numbers)).any())
 
 
-def _choose_features(config: Config, competition: Competition, train: Table) -> Choices:
+def _choose_features(config: Config, competition: Competition, train: Table, task: Task) -> Choices:
     dataset, test = config.dataset, competition.test
     given = (*dataset.target, dataset.weight, *config.features)
     reserved = {competition.train.columns.find(name) for name in given if name is not None}
@@ -188,6 +187,7 @@ def _choose_features(config: Config, competition: Competition, train: Table) -> 
             chooser.choices.left_out[name] = "it is an unnamed index"
         else:
             chooser.column(name, is_id=name in ids)
+    chooser.choices.features = with_encodings(chooser.features, train, rows, task)
     return chooser.choices
 
 

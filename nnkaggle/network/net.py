@@ -56,18 +56,20 @@ class Net:
         views = [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), shapes, strict=True)]
         return Layers(flat, views[: len(self.shapes)], views[len(self.shapes) : -1], views[-1])
 
-    def initial(self, rng: np.random.Generator, prior: Array) -> Array:
+    def initial(self, rng: np.random.Generator, prior: Array, scale: Array | float = 1) -> Array:
         """`prior` is the best constant output, where the default start puts the output bias."""
         layers = self.layers(np.zeros(self.size))
         if not isinstance(self.model, Mlp):
-            layers.flat[:] = rng.uniform(*self.model.initial_weights, self.size)
+            layers.flat[:] = rng.uniform(self.model.initial_weights[0], self.model.initial_weights[1], self.size)
         elif spread := self.model.initial_spread:
             layers.flat[:] = rng.uniform(-spread, spread, self.size)
         else:
             for weights in layers.weights:
-                weights[:] = rng.uniform(-1, 1, weights.shape) / math.sqrt(max(1, len(weights)))
+                weights[:] = rng.uniform(-1, 1, weights.shape) * math.sqrt(
+                    (1 if weights is layers.weights[-1] else 6) / max(1, len(weights))
+                )
             layers.biases[-1][:] = prior
-        layers.scale[:] = 1
+        layers.scale[:] = scale
         return layers.flat
 
     def forward(self, layers: Layers, x: Array, keep: Array | None = None) -> tuple[list[Array], list[Array], Array]:

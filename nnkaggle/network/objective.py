@@ -1,5 +1,6 @@
 """What the optimizers minimise: the net's weighted mean loss, plus l2 / (2 rows) times the squared weights."""
 
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,27 +9,40 @@ from nnkaggle.arrays import Array
 from nnkaggle.features.inputs import Inputs
 from nnkaggle.network.net import Layers, Net
 
-KEPT_CELLS = 2**24  # full-batch optimizers keep the expanded inputs up to this size
+Report = Callable[[float, float, Array], None]
+KEPT_CELLS = 2**24  # the expanded inputs are kept up to this size, and made anew on each pass above it
+LEAST_SCALE = 0.1
 
 
 class Objective:
-    def __init__(self, net: Net, inputs: Inputs, targets: Array, weight: Array, l2: float) -> None:
+    def __init__(self, net: Net, inputs: Inputs, targets: Array, weight: Array, l2: float, prior: Array) -> None:
         self.net, self.inputs, self.targets = net, inputs, targets
         self.weight = weight / weight.mean()
         self.penalty = l2 / inputs.rows
+        some = inputs.sample()
+        self.guess_loss = float(np.average(net.loss.value(prior, targets[some]).sum(1), weights=weight[some])) + 1e-9
 
     def full(self, flat: Array) -> tuple[float, Array]:
         """The value and the gradient on all rows, in float64, as line searches need."""
         layers = self.net.layers(flat)
         total, part = np.zeros_like(flat), self.net.layers(np.empty_like(flat))
-        value = 0.0
-        for rows, x in self._kept or self.inputs.chunks():
-            share = self.weight[rows] / self.inputs.rows
-            value += self.net.loss_and_gradient(
-                layers, x.astype(np.float64, copy=False), self.targets[rows], share, part
-            )
+        value, step = 0.0, self.inputs.chunk_rows()
+        for rows in (slice(start, start + step) for start in range(0, self.inputs.rows, step)):
+            x, share = self._dense(rows).astype(np.float64), self.weight[rows] / self.inputs.rows
+            value += self.net.loss_and_gradient(layers, x, self.targets[rows], share, part)
             total += part.flat
         return value + self.penalise(layers, total), total
+
+    def batches(self, size: int, epochs: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
+        """Inputs, targets and shares in float32, shuffled anew for each epoch. The few rows left over sit it out."""
+        targets, share = self.targets.astype(np.float32), (self.weight / size).astype(np.float32)
+        chunk = size * max(1, self.inputs.chunk_rows() // size)
+        for _ in range(epochs):
+            order = rng.permutation(self.inputs.rows)[: self.inputs.rows // size * size]
+            for rows in (order[start : start + chunk] for start in range(0, len(order), chunk)):
+                x, y, w = self._dense(rows), targets[rows], share[rows]
+                for start in range(0, len(rows), size):
+                    yield x[start : start + size], y[start : start + size], w[start : start + size]
 
     def penalise(self, layers: Layers, gradient: Array) -> float:
         """Adds the penalty's gradient, and returns its value. Biases go free."""
@@ -38,7 +52,23 @@ class Objective:
         gradient[: len(weights)] += self.penalty * weights
         return self.penalty / 2 * float(weights @ weights)
 
+    def relevance(self) -> Array:
+        """A first scale for each centred input: near 1 if it is clearly correlated with a target, else small."""
+        some = self.inputs.sample()
+        x, y = self._dense(some), self.targets[some].astype(np.float32)
+        y = (y - y.mean(0)) / (y.std(0) + 1e-9)
+        z_squared = np.square(x.T @ y).mean(1) / (np.einsum("ij,ij->j", x, x) + 1e-9)
+        scale: Array = LEAST_SCALE + (1 - LEAST_SCALE) * z_squared / (z_squared + 4)
+        return scale
+
+    def _dense(self, rows: Array | slice) -> Array:
+        return self.inputs.dense(rows) if self._kept is None else self._kept[rows]
+
     @cached_property
-    def _kept(self) -> list[tuple[slice, Array]]:
-        small = self.inputs.rows * self.inputs.width <= KEPT_CELLS
-        return [(rows, x.astype(np.float64)) for rows, x in self.inputs.chunks()] if small else []
+    def _kept(self) -> Array | None:
+        if self.inputs.rows * self.inputs.width > KEPT_CELLS:
+            return None
+        kept = np.empty((self.inputs.rows, self.inputs.width), dtype=np.float32)
+        for rows, x in self.inputs.chunks():
+            kept[rows] = x
+        return kept

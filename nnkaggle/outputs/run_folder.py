@@ -7,7 +7,7 @@ import msgspec
 
 from nnkaggle.errors import OutputError
 from nnkaggle.files import refuse_unwritable
-from nnkaggle.folds.fit import Curve
+from nnkaggle.folds.stopping import Curve
 from nnkaggle.task.evaluation import Evaluation
 
 CONFIG = "config.yaml"

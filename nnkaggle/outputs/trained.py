@@ -11,13 +11,11 @@ from nnkaggle.dataset.fingerprints import Fingerprints
 from nnkaggle.features.audit import Habits
 from nnkaggle.features.values import Lexicon, Plan, Values
 from nnkaggle.folds.fit import FoldModel
-from nnkaggle.folds.pool import cores, run_all
+from nnkaggle.folds.pool import run_all, threads
 from nnkaggle.outputs.submission import Form
 from nnkaggle.task.decisions import Rule
 from nnkaggle.task.evaluation import Evaluation
 from nnkaggle.task.task import Task
-
-THREADED_FROM = 2_000  # rows
 
 
 class Trained(msgspec.Struct, dict=True):
@@ -45,15 +43,13 @@ class Trained(msgspec.Struct, dict=True):
     def predict(self, values: Values, index: Array | None = None, jobs: int | None = None) -> Array:
         """The mean prediction of the submitted models."""
 
-        @np.errstate(all="ignore")  # callers refuse what is not finite
         def by_one(model: FoldModel, _: object) -> Array:
             return model.predict(self.config, self.task, model.encoding.inputs(self.plan, values, index))
 
         rows = values.rows if index is None else len(index)
-        workers = (jobs or cores()) if rows >= THREADED_FROM else 1
         total = np.zeros((rows, self.task.width))
         for start in range(0, len(self.submitted), 8):
-            for predictions in run_all(by_one, self.submitted[start : start + 8], workers, lambda _: None):
+            for predictions in run_all(by_one, self.submitted[start : start + 8], threads(rows, jobs)):
                 total += predictions
         return total / len(self.submitted)
 
@@ -74,7 +70,8 @@ class Trained(msgspec.Struct, dict=True):
                 raise ValueError("an array has the wrong shape")
             if not np.isfinite(model.parameters).all():
                 raise ValueError("its parameters are not finite")
-            if len(model.encoding.labels(self.lexicon)) != model.inputs:
+            means = model.encoding.means.shape
+            if len(model.encoding.labels(self.lexicon)) != model.inputs or means not in ((0,), (model.inputs,)):
                 raise ValueError("an array has the wrong shape")
         model = self.submitted[0]
         predictions = model.predict(self.config, self.task, model.encoding.inputs(self.plan, blank))

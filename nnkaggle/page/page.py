@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from nnkaggle.arrays import Array
-from nnkaggle.folds.fit import Curve
 from nnkaggle.folds.held_out import HeldOut
+from nnkaggle.folds.stopping import Curve
 from nnkaggle.outputs.trained import Trained
 from nnkaggle.page import plots
 from nnkaggle.task import decisions

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nnkaggle.arrays import Array
-from nnkaggle.folds.fit import Curve
+from nnkaggle.folds.stopping import Curve
 from nnkaggle.task.evaluation import Evaluation
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8a8f98"

@@ -11,11 +11,10 @@ import msgspec
 import numpy as np
 from optuna.distributions import BaseDistribution
 
-from nnkaggle.arrays import Array
 from nnkaggle.config.schema import Config
 from nnkaggle.errors import ConfigError, TrainingError
 from nnkaggle.files import write_text
-from nnkaggle.folds.fit import Problem
+from nnkaggle.folds.fit import Fitted, Problem, settle
 from nnkaggle.folds.held_out import HeldOut
 from nnkaggle.folds.pool import Pool, Progress, run_all
 from nnkaggle.folds.splits import Split
@@ -90,17 +89,17 @@ class Search:
 
         try:
             watch(0)
-            config, predictions, merits = self.config_for(trial.settings), list[Array](), list[float]()
-            while len(predictions) < len(self.splits) and not (merits and self.record.is_weak(trial)):
-                splits = self.splits[len(predictions) :][:step]
+            config, fits, merits = self.config_for(trial.settings), list[Fitted](), list[float]()
+            while len(fits) < len(self.splits) and not (merits and self.record.is_weak(trial)):
+                splits = self.splits[len(fits) :][:step]
                 for split, fit in zip(splits, self.pool.fit_all([(config, s) for s in splits], watch), strict=True):
-                    predictions.append(fit.held_out)
-                    merits.append(self._merit(split, fit.held_out))
+                    fits.append(fit)
+                    merits.append(self._merit(config, split, fit))
                     trial.merits.append(float(np.mean(merits)))
             trial.state = "pruned"
-            if len(predictions) == len(self.splits):
-                trial.score = HeldOut.gather(self.problem, self.splits, predictions).evaluation("").score
-                trial.state = "complete"
+            if len(fits) == len(self.splits):
+                held = HeldOut.of_models(self.problem, config, self.splits, settle(self.splits, fits), jobs=1)
+                trial.score, trial.state = held.evaluation("").score, "complete"
         except OutOfTime:
             return
         except (ConfigError, TrainingError) as fault:
@@ -111,11 +110,11 @@ class Search:
         self.record.trials[number] = trial
         self._save()
 
-    def _merit(self, split: Split, predictions: Array) -> float:
-        """Scored as a holdout, so that a threshold or cuts are fitted within the fold. 0 where it has no score."""
+    def _merit(self, config: Config, split: Split, fit: Fitted) -> float:
+        """Scored as a holdout, and stopped at its own best point: it only ranks trials. 0 where it has no score."""
         if not self.problem.weight[split.held].any():
             return 0.0
-        [scored] = HeldOut.gather(self.problem, [split._replace(fold=0)], [predictions]).scored()
+        [scored] = HeldOut.of_models(self.problem, config, [split._replace(fold=0)], settle([split], [fit]), 1).scored()
         return self.sign * float(np.nan_to_num(scored.score(self.problem.task)))
 
     def _time_left(self, running: float) -> float:

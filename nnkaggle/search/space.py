@@ -36,6 +36,7 @@ def default_ranges(start: Config) -> dict[str, Range]:
     if isinstance(optimizer, Adam):
         around("optimizer.batch_size", optimizer.batch_size, 2, 2)
         around("optimizer.weight_decay", optimizer.weight_decay or 0.01, 10, 10)
+        around("optimizer.shrink", optimizer.shrink, 8, 3)
         if isinstance(model, Mlp):
             ranges["optimizer.dropout"] = Range(0, max(0.5, optimizer.dropout or 0))
     if model.l2 or not isinstance(optimizer, Adam):

@@ -13,6 +13,7 @@ from nnkaggle.config.schema import Config
 from nnkaggle.dataset.competition import Data, Frames
 from nnkaggle.errors import OutputError, listed, quoted
 from nnkaggle.files import StrPath, write_text
+from nnkaggle.folds.defaults import folds_for
 from nnkaggle.infer.complete import Completed, complete
 from nnkaggle.listener import Listener
 from nnkaggle.outputs.submission import find_form
@@ -101,7 +102,7 @@ def _text(config: Config, completed: Completed, summary: list[str]) -> str:
     if len(config.dataset.target) == 1:
         sections["dataset"]["target"] = config.dataset.target[0]
     if not config.validation.holdout:
-        sections["validation"] = {"folds": max(2, min(5, len(completed.train))), **sections["validation"]}
+        sections["validation"] = {"folds": folds_for(len(completed.train)), **sections["validation"]}
     top = ["Written by `nnkaggle init`; edit it freely. docs/config.md explains each key.", summary[1], summary[-1]]
     end = [f"Left out {quoted(name)}: {reason}." for name, reason in completed.choices.left_out.items()]
     notes = [

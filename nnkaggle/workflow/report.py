@@ -12,7 +12,7 @@ from nnkaggle.errors import RunError, needs_extra
 from nnkaggle.features.values import Values
 from nnkaggle.files import StrPath, refuse_overwriting, write_text
 from nnkaggle.folds.held_out import HeldOut
-from nnkaggle.folds.pool import cores, one_blas_thread, run_all
+from nnkaggle.folds.pool import one_blas_thread
 from nnkaggle.listener import Listener
 from nnkaggle.outputs import run_folder
 from nnkaggle.page.importance import importance
@@ -45,13 +45,8 @@ def report(
     scores = scores if scores and scores.score == trained.evaluation.score else None
     problem, plan = prepared.problem, trained.plan
     splits = [split for split in prepared.splits() if not split.repeat]
-
-    def held_out(i: int, _: object) -> Array:
-        model = trained.fold_models[i]
-        return model.predict(trained.config, trained.task, model.encoding.inputs(plan, problem.values, splits[i].held))
-
     with one_blas_thread():
-        held = HeldOut.gather(problem, splits, run_all(held_out, range(len(splits)), cores(), lambda _: None))
+        held = HeldOut.of_models(problem, trained.config, splits, trained.fold_models)
         # A report must not take much longer than the training did.
         seconds = min(0.4 + (scores.seconds.get("fit", 0) / 5 if scores else 0), 4)
         important = importance(trained, problem, splits, seconds)

@@ -22,7 +22,7 @@ from nnkaggle.errors import ConfigError, OutputError, needs_extra, quoted
 from nnkaggle.features.audit import Habits
 from nnkaggle.features.values import Plan
 from nnkaggle.files import StrPath, refuse_overwriting
-from nnkaggle.folds.fit import Problem
+from nnkaggle.folds.fit import Problem, settle
 from nnkaggle.folds.held_out import HeldOut
 from nnkaggle.folds.pool import LocalPool, Pool, one_blas_thread
 from nnkaggle.folds.splits import Split, describe
@@ -173,9 +173,10 @@ def _fit(
             [(config, split) for split in everything + splits], lambda done: listener.progress("Training", done)
         )
         listener.progress("Training", 1)
-    refitted = fits.pop(0).model if everything else None
+    models = settle(everything + splits, fits)
+    refitted = models.pop(0) if everything else None
     with listener.timed("score"):
-        held = HeldOut.gather(problem, splits, [fit.held_out for fit in fits])
+        held = HeldOut.of_models(problem, config, splits, models, jobs)
         evaluation, rule = held.evaluation(describe(config.validation)), held.rule()
         fitted_on = np.zeros(len(problem.truth), dtype=bool)
         for split in everything or splits:
@@ -183,7 +184,7 @@ def _fit(
         shaped_by = fitted_on.copy()
         shaped_by[held.rows] |= rule != Rule()
         trained = Trained(
-            config, problem.task, prepared.lexicon, habits, [fit.model for fit in fits], refitted, rule, prepared.form,
+            config, problem.task, prepared.lexicon, habits, models, refitted, rule, prepared.form,
             evaluation, prepared.fingerprints.take(shaped_by), digests, prepared.competition.synthetic,
         )  # fmt: skip
         rows = np.flatnonzero(fitted_on[: len(prepared.ids)] & (problem.weight[: len(prepared.ids)] > 0))
@@ -200,7 +201,7 @@ def _fit(
         synthetic=trained.synthetic,
         data=None,
         seconds=listener.seconds,
-        curves=[fit.curve for fit in fits],
+        curves=[fit.curve for fit in fits[len(everything) :]],
     )
     return trained, held, scores
 

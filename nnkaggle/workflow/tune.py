@@ -18,6 +18,7 @@ from nnkaggle.dataset.competition import Data
 from nnkaggle.errors import DataError, OutputError, TrainingError, needs_extra
 from nnkaggle.files import StrPath, refuse_overwriting, write_text
 from nnkaggle.folds.defaults import with_defaults
+from nnkaggle.folds.fit import settle
 from nnkaggle.folds.held_out import HeldOut
 from nnkaggle.folds.pool import one_blas_thread
 from nnkaggle.folds.splits import Split, describe
@@ -185,9 +186,9 @@ def _rematch(search: "Search", fresh: Config, splits: list[Split]) -> Rematch | 
         return None
     search.listener.progress("Confirming", 1)
     start, best = (
-        HeldOut.gather(search.problem, splits, [fit.held_out for fit in fits[i::2]]).evaluation(
+        HeldOut.of_models(search.problem, side, splits, settle(splits, fits[i::2])).evaluation(
             describe(fresh.validation)
         )
-        for i in range(2)
+        for i, side in enumerate(sides)
     )
     return Rematch.of(start, best, search.sign, fresh.validation.repeats or 1)
