@@ -67,7 +67,7 @@ class Inputs:
         dense, padded[-1] = padded[:-1], 0
         np.take(stored, self._source, axis=0, out=dense, mode="clip")
         dense -= self._offset
-        np.clip(dense, self._low, self._high, out=dense)
+        np.minimum(np.maximum(dense, self._low, out=dense), self._high, out=dense)  # np.clip is four times slower
         padded[stored[self._hot_column].astype(np.intp), np.arange(stored.shape[1])] += 1
         return dense.T
 

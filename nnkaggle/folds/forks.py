@@ -5,7 +5,8 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Sequence
-from multiprocessing.connection import Connection, wait
+from contextlib import ExitStack
+from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
 from nnkaggle.errors import TrainingError
@@ -21,53 +22,48 @@ def run_forked(
     """The results, in the items' order. No worker outlives the call, or its parent."""
     context, parent = multiprocessing.get_context("fork"), os.getpid()
     done = memoryview(mmap.mmap(-1, 8 * len(items))).cast("d")  # shared with the workers
+    orders: dict[Any, Any] = {}  # each worker's pipe for item numbers, by its pipe for answers
     waiting, results = list(reversed(range(len(items)))), dict[int, Result]()
-    pipes: list[Any] = []
-    processes = []
 
-    def serve(pipe: Connection) -> None:
+    def serve(inbox: Any, outbox: Any) -> None:
         def tick(share: float) -> None:
-            done[i] = share
+            done[i] = share  # type: ignore[call-overload]
             if os.getppid() != parent:
                 os._exit(1)
 
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
-        for parents_end in pipes:
-            parents_end.close()
         try:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
+            for parents_end in (*orders, *orders.values()):
+                parents_end.close()
             while True:
-                i = pipe.recv()
+                i = inbox.recv()
                 try:
-                    answer = (i, work(items[i], tick), None)
+                    outbox.send((i, work(items[i], tick), None))
                 except Exception as fault:
-                    answer = (i, None, fault)  # type: ignore[assignment]
-                pipe.send(answer)
+                    outbox.send((i, None, fault))
         finally:
-            os._exit(0)  # without flushing the parent's buffers a second time
+            os._exit(0)
 
-    try:
-        for _ in range(min(workers, len(items))):
-            ours, theirs = context.Pipe()
-            pipes.append(ours)
-            process = context.Process(target=serve, args=(theirs,))
-            process.start()
-            processes.append(process)
-            theirs.close()
-            ours.send(waiting.pop())
-        while len(results) < len(items):
-            for pipe in (pipes[pipes.index(ready)] for ready in wait(pipes, 0.1)):
-                i, results[i], fault = pipe.recv()
-                if fault:
-                    raise fault
-                if waiting:
-                    pipe.send(waiting.pop())
-            progress(sum(done) / len(items))
-    except (EOFError, ConnectionError):
-        raise TrainingError("A worker was killed, perhaps for want of memory. Lower --jobs.") from None
-    finally:
-        for process in processes:
-            process.kill()
-            process.join()
-        for pipe in pipes:
-            pipe.close()
+    with ExitStack() as cleanup:
+        try:
+            for _ in range(min(workers, len(items))):
+                (inbox, order), (answers, outbox) = context.Pipe(duplex=False), context.Pipe(duplex=False)
+                orders[cleanup.enter_context(answers)] = cleanup.enter_context(order)
+                with inbox, outbox:
+                    process = context.Process(target=serve, args=(inbox, outbox))
+                    process.start()
+                    cleanup.callback(process.join)
+                    cleanup.callback(process.kill)
+                order.send(waiting.pop())
+            while len(results) < len(items):
+                ready: Any
+                for ready in wait(orders, 0.1):
+                    i, results[i], fault = ready.recv()
+                    if fault:
+                        raise fault
+                    if waiting:
+                        orders[ready].send(waiting.pop())
+                progress(sum(done) / len(items))
+        except (EOFError, BrokenPipeError):
+            raise TrainingError("A worker was killed, perhaps for want of memory. Lower --jobs.") from None
     return [results[i] for i in range(len(items))]

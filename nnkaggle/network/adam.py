@@ -45,18 +45,11 @@ class Moments:
 
 def adam(settings: Adam, objective: Objective, start: Array, rng: np.random.Generator, report: Report) -> None:
     assert settings.learning_rate and settings.epochs and settings.batch_size
-    net, batches = objective.net, math.ceil(objective.inputs.rows / settings.batch_size)
-    size, steps = (
-        objective.inputs.rows // batches,
-        objective.inputs.rows // (objective.inputs.rows // batches) * settings.epochs,
-    )
-    layers, gradient = net.layers(start.astype(np.float32)), net.layers(np.zeros(net.size, np.float32))
-    flat, weights, average, moments = (
-        layers.flat,
-        layers.flat[: net.weight_count],
-        layers.flat.copy(),
-        Moments(net.size),
-    )
+    net, rows = objective.net, objective.inputs.rows
+    size = rows // math.ceil(rows / settings.batch_size)  # so that nearly all rows fall in whole batches
+    steps = rows // size * settings.epochs
+    flat, moments = start.astype(np.float32), Moments(net.size)
+    layers, gradient, average = net.layers(flat), net.layers(np.zeros_like(flat)), flat.copy()
     # Windows on one table of random numbers are far cheaper than new masks.
     draws = rng.random((2 * size, net.shapes[-1][0]), np.float32) if settings.dropout else None
     windows, masks, recent = rng.integers(size, size=min(steps, 4096)).tolist(), None, objective.guess_loss
@@ -72,7 +65,7 @@ def adam(settings: Adam, objective: Objective, start: Array, rng: np.random.Gene
         loss = net.loss_and_gradient(layers, x, y, share, gradient, keep) + objective.penalise(layers, gradient.flat)
         recent += 0.04 * (loss - recent)
         move = moments.move(gradient.flat, rate)
-        weights *= max(0, 1 - rate * strength * (settings.weight_decay or 0))
+        flat[: net.weight_count] *= max(0, 1 - rate * strength * (settings.weight_decay or 0))
         if net.scales:
             scale_move = move[-net.scales :]
             scale_move += rate * strength * (settings.shrink or 0) * min(1, done / SHRINK_FROM)

@@ -1,7 +1,6 @@
 """The network, forward and backward. A perceptron is the same network with no hidden layer."""
 
 import math
-from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,16 +13,30 @@ from nnkaggle.errors import ConfigError
 from nnkaggle.network.losses import Loss, sigmoid
 
 
-class Activation(NamedTuple):
-    apply: Callable[[Array], Array]  # may overwrite its argument
-    slope: Callable[[Array], Array]  # from the activation's own value
+def relu(z: Array, keep: Array | None) -> tuple[Array, Array]:
+    """max(z, 0) is z times its own slope, so one product gives the value and applies the dropout mask too."""
+    slope = (z > 0).astype(z.dtype)
+    if keep is not None:
+        slope *= keep
+    z *= slope
+    return z, slope
 
 
-ACTIVATIONS = {
-    "relu": Activation(lambda z: np.maximum(z, 0, out=z), lambda a: a > 0),
-    "sigmoid": Activation(sigmoid, lambda a: a * (1 - a)),
-    "tanh": Activation(lambda z: np.tanh(z, out=z), lambda a: 1 - a * a),
-}
+def logistic(z: Array, keep: Array | None) -> tuple[Array, Array]:
+    active = sigmoid(z)
+    return _masked(active, active * (1 - active), keep)
+
+
+def tanh(z: Array, keep: Array | None) -> tuple[Array, Array]:
+    active = np.tanh(z)
+    return _masked(active, 1 - active * active, keep)
+
+
+def _masked(active: Array, slope: Array, keep: Array | None) -> tuple[Array, Array]:
+    return (active, slope) if keep is None else (active * keep, slope * keep)
+
+
+ACTIVATIONS = {"relu": relu, "sigmoid": logistic, "tanh": tanh}  # each gives its value and its slope
 
 
 class Layers(NamedTuple):
@@ -65,9 +78,8 @@ class Net:
             layers.flat[:] = rng.uniform(-spread, spread, self.size)
         else:
             for weights in layers.weights:
-                weights[:] = rng.uniform(-1, 1, weights.shape) * math.sqrt(
-                    (1 if weights is layers.weights[-1] else 6) / max(1, len(weights))
-                )
+                gain = 1 if weights is layers.weights[-1] else 6  # He's for hidden layers; the output starts quiet
+                weights[:] = rng.uniform(-1, 1, weights.shape) * math.sqrt(gain / max(1, len(weights)))
             layers.biases[-1][:] = prior
         layers.scale[:] = scale
         return layers.flat
@@ -78,12 +90,9 @@ class Net:
         seen, slopes, z = [x], [], x @ first
         z += layers.biases[0]
         for weights, bias in zip(layers.weights[1:], layers.biases[1:], strict=True):
-            active = self.activation.apply(z)
-            slopes.append(self.activation.slope(active))
-            if keep is not None and weights is layers.weights[-1]:
-                active *= keep
-                slopes[-1] = slopes[-1] * keep
+            active, slope = self.activation(z, keep if weights is layers.weights[-1] else None)
             seen.append(active)
+            slopes.append(slope)
             z = active @ weights
             z += bias
         return seen, slopes, z
@@ -100,14 +109,14 @@ class Net:
         the layer before has delta W' times its activation's slope.
         """
         seen, slopes, z = self.forward(layers, x, keep)
-        delta = self.loss.gradient(z, y) * share[:, None]
+        delta, ones = self.loss.gradient(z, y) * share[:, None], np.ones_like(share)
         for i in reversed(range(len(seen))):
             np.matmul(seen[i].T, delta, out=gradient.weights[i])
-            np.sum(delta, axis=0, out=gradient.biases[i])
+            np.dot(ones, delta, out=gradient.biases[i])  # three times as fast as sum
             if i:
                 delta = np.dot(delta, layers.weights[i].T)
                 delta *= slopes[i - 1]
         if self.scales:
-            np.einsum("ij,ij->i", gradient.weights[0], layers.weights[0], out=gradient.scale)
+            np.vecdot(gradient.weights[0], layers.weights[0], out=gradient.scale)
             gradient.weights[0] *= layers.scale[:, None]
         return float((share @ self.loss.value(z, y)).sum())
