@@ -127,6 +127,8 @@ class Bins(FeatureSource, tag="bins"):
 
 class Words(FeatureSource, tag="words"):
     top: Size = 64
+    target_mean: bool = False
+    evidence: NonNegative = 3.0
 
 
 class Unused(FeatureSource, tag="unused"):
@@ -170,6 +172,7 @@ class Adam(Struct, tag_field="type", tag="adam"):
     weight_decay: NonNegative | None = None
     dropout: Share | None = None
     shrink: NonNegative | None = None
+    mixup: Share | None = None
     early_stopping: bool = True
 
 

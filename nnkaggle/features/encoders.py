@@ -33,7 +33,7 @@ class Numeric(Encoder, tag="number"):
     flag: bool
 
     @classmethod
-    def fit(cls, name: str, rows: Rows, scale: bool, ramps: int) -> "Numeric":
+    def fit(cls, name: str, rows: Rows, scale: bool, ramps: int, rng: np.random.Generator) -> "Numeric":
         numbers = rows.number(name)
         known = numbers[~np.isnan(numbers)]
         ordered = np.sort(known[:: 1 + len(known) // SAMPLE])
@@ -41,7 +41,9 @@ class Numeric(Encoder, tag="number"):
         spread = three_quarters - quarter or min(high - low, 4 * float(ordered.std()) if len(ordered) else 0) or 1.0
         knots = np.unique(ordered) if ramps else ordered[:0]
         if len(knots) > ramps + 1:
-            knots = np.unique(ordered[np.arange(ramps + 1) * (len(ordered) - 1) // ramps])
+            # Shifted at random, so that the folds' mean bends at many more places than one model does.
+            shares = np.concatenate([[0], (np.arange(1, ramps) + rng.uniform(-0.5, 0.5)) / ramps, [1]])
+            knots = np.unique(ordered[(shares * (len(ordered) - 1)).astype(np.intp)])
         knots = knots if len(knots) > 2 else knots[:0]  # one ramp would repeat z
         return cls(name, float(median), float(spread) if scale else None, knots, len(known) < len(numbers))
 

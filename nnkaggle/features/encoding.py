@@ -10,10 +10,10 @@ from nnkaggle.config.schema import Bins, Category, Number, Words
 from nnkaggle.features.encoders import Binned, Numeric, OneHot, WordFlags
 from nnkaggle.features.inputs import Inputs, Piece
 from nnkaggle.features.rows import Learned, Rows
-from nnkaggle.features.target_mean import PARTS, Statistics, to_average
+from nnkaggle.features.target_mean import PARTS, Statistics, WordMeans, to_average
 from nnkaggle.features.values import Lexicon, Plan, Values
 
-AnyEncoder = Numeric | Binned | OneHot | WordFlags | Statistics
+AnyEncoder = Numeric | Binned | OneHot | WordFlags | Statistics | WordMeans
 
 
 class Encoding(msgspec.Struct):
@@ -32,13 +32,17 @@ class Encoding(msgspec.Struct):
 
         def pieces() -> Iterator[Piece]:
             for name, spec in plan.features.items():
-                if encoder := _fit_own_inputs(name, rows):
+                if encoder := _fit_own_inputs(name, rows, rng):
                     encoding.encoders.append(encoder)
                     yield from encoder.pieces(rows)
                 if isinstance(spec, Number | Category) and (spec.count or spec.target_mean):
                     statistics, own = Statistics.fit(name, spec, rows, averaged, parts)
-                    encoding.encoders += [statistics] if own else []
-                    yield from own
+                elif isinstance(spec, Words) and spec.target_mean and isinstance(encoder, WordFlags):
+                    statistics, own = WordMeans.fit_words(name, spec, encoder.keys, rows, averaged, parts)
+                else:
+                    continue
+                encoding.encoders += [statistics] if own else []
+                yield from own
 
         inputs = Inputs(pieces(), len(index))
         if centred:
@@ -58,10 +62,10 @@ class Encoding(msgspec.Struct):
         return names
 
 
-def _fit_own_inputs(name: str, rows: Rows) -> AnyEncoder | None:
+def _fit_own_inputs(name: str, rows: Rows, rng: np.random.Generator) -> AnyEncoder | None:
     spec = rows.plan.features[name]
     if isinstance(spec, Number):
-        return Numeric.fit(name, rows, spec.scale, spec.ramps)
+        return Numeric.fit(name, rows, spec.scale, spec.ramps, rng)
     if isinstance(spec, Bins):
         return Binned.fit(name, rows, spec.blank)
     if isinstance(spec, Words):

@@ -20,12 +20,13 @@ def with_defaults(config: Config, rows: int) -> Config:
         hidden, scaled = isinstance(model, Mlp), isinstance(model, Mlp) and model.input_scale
         optimizer = _filled(
             optimizer,
-            learning_rate=_rounded((0.007 if scaled else 0.03) / math.sqrt(breadth)),
+            learning_rate=_rounded((0.01 if scaled else 0.03) / math.sqrt(breadth)),
             epochs=max(3, round((18 if scaled else 60) * size**-0.3)),
             batch_size=min(max(round(2 * math.sqrt(rows)), 32), 1024),
             weight_decay=_rounded((0.5 if scaled else 0.02) * size**-0.3),
             dropout=0.3 if scaled else 0.0 if hidden else None,
-            shrink=_rounded(0.2 * size**-0.4) if scaled else None,
+            shrink=_rounded(min(0.5 * breadth**0.2, 0.2 * size**-0.4)) if scaled else None,
+            mixup=0.4 if scaled and size < 1 else 0.0,
         )
     model = _filled(model, l2=0.0 if isinstance(optimizer, Adam) else 1.0)
     folds = None if validation.holdout else folds_for(rows)

@@ -124,7 +124,7 @@ class Chooser:
         filled = (test.values != "")[test.codes]
         if known < 2:
             self.left_out[name] = "it never varies"
-        elif len(unseen) >= ENOUGH_ROWS and unseen.mean() > 0.5:
+        elif len(unseen) >= ENOUGH_ROWS and unseen.mean() > 0.5 and (source or not _as_expected(unseen, train)):
             self._unfamiliar(name, source, 1 - unseen.mean(), known)
         elif is_few(known, len(self.train)) and mostly_unseen((unseen & filled).sum(), filled.sum(), len(filled)):
             self._unfamiliar(name, source, 1 - unseen[filled].mean(), known)
@@ -185,7 +185,9 @@ class Chooser:
         counts = Counter(word for found in words for word in found)
         common = sum(count >= max(10, len(sample) / 100) for count in counts.values())
         if common and sum(len(found) > 1 for found in words) > 0.2 * len(words):
-            self.features[self._new_name(column, "words")] = Words(column=column, top=min(common, 128))
+            self.features[self._new_name(column, "words")] = Words(
+                column=column, top=min(common, 128), target_mean=True
+            )
 
     def _new_name(self, column: str, suffix: str) -> str:
         name = f"{column}_{suffix}"
@@ -213,6 +215,11 @@ def _are_dates(sample: list[str]) -> bool:
 def _all_differ(text: Text) -> bool:
     counts = text.counts()[text.values != ""]
     return bool((counts == 1).sum() > 0.9 * counts.sum())
+
+
+def _as_expected(unseen: Array, train: Text) -> bool:
+    """Rows drawn like the training rows have a new value about as often as those have a value of their own."""
+    return bool(1 - unseen.mean() >= 0.6 * (train.counts() > 1)[train.codes].mean())
 
 
 def _around_numbers(sample: list[str]) -> str | None:

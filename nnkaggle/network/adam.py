@@ -14,10 +14,11 @@ from nnkaggle.network.objective import Objective, Report
 BETAS = (0.9, 0.98)
 SCALE_BOOST = 10  # input scales take longer steps than weights
 WARM_UP, COOL_DOWN = 0.05, 0.25  # shares of the run in which the step rises from zero, and falls to it
-STRENGTHS = (3.0, 0.25)  # the penalties' multiplier at the start, and at the end
+STRENGTHS = (2.5, 0.12)  # the penalties' multiplier at the start, and at the end
 SHRINK_FROM = 0.15  # shrinking phases in until then, so that no input is dropped before it could be used
-AVERAGED = 0.06  # the model is a moving average of the parameters over about this share of the run
+AVERAGED = 0.1  # the model is a moving average of the parameters over about this share of the run
 MOST_DROPOUT = 0.5  # however strong the penalties, unless the config asks for more
+MOST_MIXUP = 0.7
 MASK_STEPS = 16
 
 
@@ -62,6 +63,8 @@ def adam(settings: Adam, objective: Objective, start: Array, rng: np.random.Gene
             dropped = min(settings.dropout * strength, max(MOST_DROPOUT, settings.dropout))
             masks = (draws >= dropped) * np.float32(1 / (1 - dropped))
         keep = None if masks is None else masks[windows[step % len(windows)] :][:size]
+        if settings.mixup:
+            x, y = _mixed(rng.random((size, 1), np.float32) * min(MOST_MIXUP, settings.mixup * strength), x, y)
         loss = net.loss_and_gradient(layers, x, y, share, gradient, keep) + objective.penalise(layers, gradient.flat)
         recent += 0.04 * (loss - recent)
         move = moments.move(gradient.flat, rate)
@@ -77,3 +80,11 @@ def adam(settings: Adam, objective: Objective, start: Array, rng: np.random.Gene
             move *= min(1, 4 / (AVERAGED * steps))
             average += move
             report(done, recent, average)
+
+
+def _mixed(part: Array, *tables: Array) -> list[Array]:
+    """Each row moved `part` of the way to another, inputs and targets alike, which favours straight lines."""
+    moves = [np.subtract(table[::-1], table) for table in tables]
+    return [
+        np.add(np.multiply(move, part, out=move), table, out=move) for move, table in zip(moves, tables, strict=True)
+    ]
