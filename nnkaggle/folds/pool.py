@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from nnkaggle.config.schema import Config
+from nnkaggle.config.schema import Adam, Config
 from nnkaggle.folds.fit import Fitted, Problem, fit
 from nnkaggle.folds.forks import run_forked
 from nnkaggle.folds.splits import Split
@@ -20,6 +20,7 @@ Progress = Callable[[float], None]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 THREADED_FROM = 2_000  # rows
+SMALL_CELLS = 1_000  # of a table whose fits are over before workers could start
 
 
 class Pool(Protocol):
@@ -43,10 +44,15 @@ class LocalPool:
         self.problem, self.workers = problem, workers or cores()
 
     def fit_all(self, jobs: Sequence[Job], progress: Progress) -> list[Fitted]:
-        # Small steps keep threads waiting for Python's lock, so processes are faster, where forking is safe.
-        forkable = sys.platform == "linux" and threading.active_count() == 1 and min(self.workers, len(jobs)) > 1
-        run = run_forked if forkable else run_all
-        return run(lambda job, tick: fit(self.problem, *job, tick), jobs, self.workers, progress)
+        config, split = jobs[0]
+        cells = len(split.train) * len(config.features)
+        small = cells < (SMALL_CELLS if isinstance(config.optimizer, Adam) else 20 * SMALL_CELLS)
+        workers = 1 if small else min(self.workers, len(jobs))
+        # Short steps keep threads waiting for Python's lock, so processes are faster. Forking is safe only on Linux,
+        # and only where no other thread runs, which rules out a notebook.
+        forking = workers > 1 and sys.platform == "linux" and threading.active_count() == 1
+        run = run_forked if forking else run_all
+        return run(lambda job, tick: fit(self.problem, *job, tick), jobs, workers, progress)
 
 
 def run_all(
