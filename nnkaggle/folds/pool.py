@@ -39,6 +39,12 @@ def threads(rows: int, jobs: int | None) -> int:
     return (jobs or cores()) if rows >= THREADED_FROM else 1
 
 
+def may_fork() -> bool:
+    # Short steps keep threads waiting for Python's lock, so processes are faster. Forking is safe only on Linux,
+    # and only where no other thread runs, which rules out a notebook.
+    return sys.platform == "linux" and threading.active_count() == 1
+
+
 class LocalPool:
     def __init__(self, problem: Problem, workers: int | None) -> None:
         self.problem, self.workers = problem, workers or cores()
@@ -48,10 +54,7 @@ class LocalPool:
         cells = len(split.train) * len(config.features)
         small = cells < (SMALL_CELLS if isinstance(config.optimizer, Adam) else 20 * SMALL_CELLS)
         workers = 1 if small else min(self.workers, len(jobs))
-        # Short steps keep threads waiting for Python's lock, so processes are faster. Forking is safe only on Linux,
-        # and only where no other thread runs, which rules out a notebook.
-        forking = workers > 1 and sys.platform == "linux" and threading.active_count() == 1
-        run = run_forked if forking else run_all
+        run = run_forked if workers > 1 and may_fork() else run_all
         return run(lambda job, tick: fit(self.problem, *job, tick), jobs, workers, progress)
 
 
