@@ -6,7 +6,7 @@ import os
 import click
 
 from nnkaggle import __version__
-from nnkaggle.cli import improving, modelling, reporting, round_trip, terminal
+from nnkaggle.cli import improving, modelling, round_trip, terminal
 from nnkaggle.errors import NnkaggleError
 
 
@@ -29,7 +29,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[*modelling.COMMANDS, *round_trip.COMMANDS, *reporting.COMMANDS, *improving.COMMANDS],
+    commands=[*modelling.COMMANDS, *round_trip.COMMANDS, *improving.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="nnkaggle %(version)s")

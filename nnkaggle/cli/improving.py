@@ -1,4 +1,4 @@
-"""The tune command."""
+"""The commands that help to improve an entry: report and tune."""
 
 import shlex
 from typing import Any
@@ -8,6 +8,15 @@ import click
 import nnkaggle
 from nnkaggle.cli import options
 from nnkaggle.cli.terminal import Console, one_line, say, say_json
+
+
+@click.command()
+@options.stored_run
+@click.option("--output", metavar="FILE", help="Where to write the page.  [default: report.html in the run folder]")
+@options.data
+def report(**given: Any) -> None:
+    """Write an HTML page on what a run learned (extra: report)."""
+    say(f"Wrote {one_line(nnkaggle.report(**given, listener=Console()))}")
 
 
 @click.command()
@@ -45,4 +54,4 @@ def tune(as_json: bool, **given: Any) -> None:
     say(one_line(f"Wrote {tuned.output}. Next: nnkaggle train --config {shlex.quote(str(tuned.output))}"))
 
 
-COMMANDS = [tune]
+COMMANDS = [report, tune]
