@@ -28,7 +28,10 @@ def with_defaults(config: Config, rows: int) -> Config:
             shrink=_rounded(min(0.5 * breadth**0.2, 0.2 * size**-0.4)) if scaled else None,
             mixup=0.4 if scaled and size < 1 else 0.0,
         )
-    model = _filled(model, l2=0.0 if isinstance(optimizer, Adam) else 1.0)
+    # The other optimizers run to the end with no penalty but this one, so it grows with the inputs.
+    inputs = sum(1 + getattr(spec, "ramps", 3) for spec in config.features.values())
+    l2 = _rounded(max(1, inputs / 12)) if isinstance(model, Mlp) else 1.0
+    model = _filled(model, l2=0.0 if isinstance(optimizer, Adam) else l2)
     folds = None if validation.holdout else folds_for(rows)
     validation = _filled(validation, folds=folds, repeats=1, refit=validation.time is not None)
     return msgspec.structs.replace(config, model=model, optimizer=optimizer, validation=validation)
