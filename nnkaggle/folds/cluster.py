@@ -6,14 +6,16 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from distributed import Client, KilledWorker
 from threadpoolctl import threadpool_limits
 
 from nnkaggle import __version__
+from nnkaggle.deadline import within
 from nnkaggle.errors import ServiceError, quoted
 from nnkaggle.folds.fit import Fitted, Problem, fit
 from nnkaggle.folds.pool import Job, Progress, run_all
@@ -36,18 +38,9 @@ def connect(address: str, problem: Problem) -> Iterator["ClusterPool"]:
 
 
 def _client(address: str) -> Any:
-    """Made in a thread that can be given up on: Dask waits for ever if the port is open but nothing answers."""
-    made: Future[Client] = Future()
-
-    def make() -> None:
-        try:
-            made.set_result(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))  # type: ignore[no-untyped-call]
-        except Exception as fault:
-            made.set_exception(fault)
-
-    threading.Thread(target=make, daemon=True).start()
     try:
-        return made.result(CONNECT_SECONDS + 1)
+        # Despite its timeout, Dask waits for ever if the port is open but nothing answers.
+        return within(CONNECT_SECONDS + 1, partial(Client, address, timeout=CONNECT_SECONDS, set_as_default=False))
     except Exception as fault:
         raise ServiceError(
             f"Cannot reach a Dask scheduler at {quoted(address)}: {str(fault).rstrip('.') or 'no answer'}. "

@@ -9,11 +9,11 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from nnkaggle.deadline import within
 from nnkaggle.errors import ServiceError, needs_extra
 from nnkaggle.kaggle.names import page
 from nnkaggle.listener import Listener
@@ -149,18 +149,8 @@ class Kaggle:
         return self._bounded(action, lambda: getattr(self.service, route)(request))
 
     def _bounded(self, action: str, work: Callable[[], T], blocks: int = 1, advise: bool = True) -> T:
-        """The client takes no timeout, so it works in a thread that we can leave behind."""
-        outcome: Future[T] = Future()
-
-        def attempt() -> None:
-            try:
-                outcome.set_result(work())
-            except Exception as fault:
-                outcome.set_exception(fault)
-
-        threading.Thread(target=attempt, daemon=True).start()
         try:
-            return outcome.result(TIMEOUT * blocks)
+            return within(TIMEOUT * blocks, work)
         except ModuleNotFoundError:
             raise
         except Exception as fault:
