@@ -1,7 +1,9 @@
 """tune: the search, its budget, its confirmation and its resumption."""
 
 import json
+import re
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -15,7 +17,7 @@ from scipy import stats
 import nnkaggle
 from nnkaggle.config.load import load_config
 from nnkaggle.config.schema import Validation
-from nnkaggle.errors import ConfigError
+from nnkaggle.errors import ConfigError, TrainingError
 from nnkaggle.search.confirm import Rematch, fresh_validation
 from nnkaggle.task.evaluation import Evaluation
 
@@ -103,6 +105,52 @@ def test_every_model_and_optimizer_has_a_default_space(model, optimizer):
     assert [trial.state for trial in trials] == ["complete"] * 3
     assert len({trial.score for trial in trials}) == 3
     assert ("model.hidden" in trials[0].settings) == (model == "mlp")
+
+
+def test_the_docs_list_the_default_space():
+    from nnkaggle.folds.defaults import with_defaults
+    from nnkaggle.search.space import default_ranges
+
+    starts = [with_defaults(load_config({"optimizer": {"type": name}}), 500) for name in ("adam", "gd", "tnc")]
+    text = (Path(__file__).parents[1] / "docs/tune.md").read_text(encoding="utf-8")
+    documented = re.findall(r"^\| `((?:model|optimizer)\.\w+)`", text, re.M)
+    assert set(documented) == {key for start in starts for key in default_ranges(start)}
+
+
+@pytest.mark.parametrize("validation", [{"folds": 3, "repeats": 2}, {"holdout": 0.3, "refit": True}])
+def test_with_early_stopping_the_scores_are_still_those_of_train(validation):
+    adam = {"type": "adam", "epochs": 12, "learning_rate": 1e-4}
+    space = {"optimizer.learning_rate": {"low": 0.05, "high": 0.5}}
+    write_config(model={"type": "mlp", "hidden": 8}, optimizer=adam, validation=validation, tune=space)
+    tuned = tune(trials=3, jobs=2)
+    assert nnkaggle.train(tuned.output, jobs=1).score == tuned.best_score
+    fresh = ["seed=1", "validation={folds: 5, repeats: 3}"]
+    assert nnkaggle.train(tuned.output, settings=fresh, jobs=1).score == tuned.rematch.best_score
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks only on Linux")
+def test_trials_run_in_processes_of_their_own():
+    write_config(tune=PENALTY)
+    spy = """
+import os, nnkaggle
+from nnkaggle.folds import pool
+fit, pool.fit = pool.fit, lambda *job: os.write(1, b"%d " % os.getpid()) and fit(*job)
+nnkaggle.tune("c.yaml", trials=3, jobs=2)
+"""
+    assert len(set(subprocess.check_output([sys.executable, "-c", spy]).split())) == 3
+
+
+def test_a_worker_killed_in_the_confirmation_does_not_cost_the_search():
+    class Killing(nnkaggle.Listener):
+        def progress(self, label, fraction):
+            if label == "Confirming":
+                raise TrainingError("A worker was killed.")
+
+    write_config(model=SMOTHERED, tune=PENALTY)
+    with pytest.raises(TrainingError, match="killed"):
+        tune(trials=3, listener=Killing())
+    resumed = tune(trials=3)
+    assert resumed.improved and "Resuming" in resumed.notices[0]
 
 
 def test_a_space_may_hold_whole_numbers_lists_types_and_features():

@@ -1,9 +1,11 @@
 """Running trials, a batch at a time, within a budget."""
 
 import math
-import threading
+import multiprocessing
+import queue
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,8 +17,9 @@ from nnkaggle.config.schema import Config
 from nnkaggle.errors import ConfigError, TrainingError
 from nnkaggle.files import write_text
 from nnkaggle.folds.fit import Fitted, Problem, settle
+from nnkaggle.folds.forks import run_forked
 from nnkaggle.folds.held_out import HeldOut
-from nnkaggle.folds.pool import Pool, Progress, run_all
+from nnkaggle.folds.pool import Pool, Progress, may_fork, run_all
 from nnkaggle.folds.splits import Split
 from nnkaggle.listener import Listener
 from nnkaggle.search.space import Choice, choice_of
@@ -44,7 +47,6 @@ class Search:
     seconds: float
     rematch_fits: int  # for each side; time is kept back for them
     listener: Listener
-    saving: threading.Lock = field(default_factory=threading.Lock)
     done: int = field(init=False)
     best: Trial = field(init=False)  # the earliest, of equals
 
@@ -56,12 +58,14 @@ class Search:
         record, start = self.record, self.config_for({})
         self._save()
         if record.trials[0].state == "waiting":
-            self._try(0, self._show)
+            record.trials[0] = self._try(0, self._show)
+            self._save()
         place, told, told_at = choice_of(start, space), None, 0.0
         while self._time_left(0) > 0 and (self._waiting() or len(record.trials) < self.trials):
             if not self._waiting():
                 record.add_batch(max(BATCH, self.pool.workers), space, place, self.sign, start.seed)
-            run_all(self._try, self._waiting(), self.pool.workers, self._show)
+            with suppress(OutOfTime):
+                self._try_all(self._waiting())
             if self.best is not told or record.seconds > told_at + QUIET_SECONDS:
                 told, told_at = self.best, record.seconds
                 self.listener.notice(
@@ -77,7 +81,28 @@ class Search:
     def _waiting(self) -> list[int]:
         return [i for i, trial in enumerate(self.record.trials) if trial.state == "waiting" and i < self.trials]
 
-    def _try(self, number: int, tick: Progress) -> None:
+    def _try_all(self, numbers: list[int]) -> None:
+        """Side by side. Workers hand in each trial as it ends, so that an interruption loses only those under way."""
+        workers = min(self.pool.workers, len(numbers))
+        forking = workers > 1 and may_fork()  # never with a cluster, whose client runs a thread
+        ended = multiprocessing.get_context("fork").SimpleQueue() if forking else queue.SimpleQueue[tuple[int, Trial]]()
+
+        def work(number: int, tick: Progress) -> None:
+            with suppress(OutOfTime):
+                ended.put((number, self._try(number, tick)))
+
+        def collect(_: float) -> None:
+            while not ended.empty():
+                number, self.record.trials[number] = ended.get()
+                self._save()
+            self._show(0)
+            if self._time_left(0) <= 0:  # a forked worker does not see the best trial change
+                raise OutOfTime
+
+        (run_forked if forking else run_all)(work, numbers, workers, collect)
+        collect(1)
+
+    def _try(self, number: int, tick: Progress) -> Trial:
         """The starting config's folds run side by side, and to the end. Other trials go a fold at a time."""
         trial, began = msgspec.structs.replace(self.record.trials[number], merits=[]), time.monotonic()
         step = 1 if number else len(self.splits)
@@ -100,15 +125,12 @@ class Search:
             if len(fits) == len(self.splits):
                 held = HeldOut.of_models(self.problem, config, self.splits, settle(self.splits, fits), jobs=1)
                 trial.score, trial.state = held.evaluation("").score, "complete"
-        except OutOfTime:
-            return
         except (ConfigError, TrainingError) as fault:
             if not number:
                 raise
             trial.state, trial.fault, trial.merits = "failed", str(fault), []
         trial.seconds = (time.monotonic() - began) * min(step, self.pool.workers)
-        self.record.trials[number] = trial
-        self._save()
+        return trial
 
     def _merit(self, config: Config, split: Split, fit: Fitted) -> float:
         """Scored as a holdout, and stopped at its own best point: it only ranks trials. 0 where it has no score."""
@@ -128,9 +150,8 @@ class Search:
         self.listener.progress(f"Trial {self.done + 1}", min(share, 0.99))
 
     def _save(self) -> None:
-        with self.saving:
-            trials = self.record.trials
-            self.done = sum(trial.state != "waiting" for trial in trials)
-            self.best = max(trials, key=lambda trial: -math.inf if trial.score is None else self.sign * trial.score)
-            self.record.seconds = time.monotonic() - self.began
-            write_text(self.path, msgspec.json.encode(self.record).decode())
+        trials = self.record.trials
+        self.done = sum(trial.state != "waiting" for trial in trials)
+        self.best = max(trials, key=lambda trial: -math.inf if trial.score is None else self.sign * trial.score)
+        self.record.seconds = time.monotonic() - self.began
+        write_text(self.path, msgspec.json.encode(self.record).decode())

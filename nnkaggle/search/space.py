@@ -37,6 +37,8 @@ def default_ranges(start: Config) -> dict[str, Range]:
         around("optimizer.batch_size", optimizer.batch_size, 2, 2)
         around("optimizer.weight_decay", optimizer.weight_decay or 0.01, 10, 10)
         around("optimizer.shrink", optimizer.shrink, 8, 3)
+        if optimizer.mixup:
+            ranges["optimizer.mixup"] = Range(0, max(0.8, optimizer.mixup))
         if isinstance(model, Mlp):
             ranges["optimizer.dropout"] = Range(0, max(0.5, optimizer.dropout or 0))
     if model.l2 or not isinstance(optimizer, Adam):

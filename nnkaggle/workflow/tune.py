@@ -22,6 +22,7 @@ from nnkaggle.folds.fit import settle
 from nnkaggle.folds.held_out import HeldOut
 from nnkaggle.folds.pool import one_blas_thread
 from nnkaggle.folds.splits import Split, describe
+from nnkaggle.folds.stopping import diverged
 from nnkaggle.infer.complete import refuse_ignored_keys
 from nnkaggle.listener import Listener
 from nnkaggle.search.confirm import Rematch, fresh_validation
@@ -151,14 +152,8 @@ def _output_path(output: StrPath | None, source: Path | None, prepared: Prepared
 def _subject(prepared: Prepared) -> str:
     """A digest of all that a trial's score depends on."""
     problem, digest = prepared.problem, hashlib.sha256(msgspec.json.encode([__version__, prepared.config]))
-    values = problem.values
-    for array in (
-        problem.truth,
-        problem.weight,
-        *values.numbers.values(),
-        *values.codes.values(),
-        *values.words.values(),
-    ):
+    tables = problem.values.numbers, problem.values.codes, problem.values.words
+    for array in (problem.truth, problem.weight, *(column for table in tables for column in table.values())):
         digest.update(array.tobytes())
     digest.update(b"" if prepared.units is None else prepared.units.tobytes())
     return digest.hexdigest()
@@ -175,20 +170,21 @@ def _fresh_folds(prepared: Prepared) -> tuple[Config, list[Split]]:
 
 
 def _rematch(search: "Search", fresh: Config, splits: list[Split]) -> Rematch | None:
-    sides = [msgspec.structs.replace(search.config_for(s), seed=fresh.seed) for s in ({}, search.best.settings)]
+    sides = [
+        msgspec.structs.replace(search.config_for(settings), seed=fresh.seed, validation=fresh.validation)
+        for settings in ({}, search.best.settings)
+    ]
     try:
         fits = search.pool.fit_all(
             [(side, split) for split in splits for side in sides],
             lambda done: search.listener.progress("Confirming", done),
         )
-    except TrainingError:
+    except TrainingError as fault:
+        if fault.args != diverged().args:  # a killed worker says nothing about the settings
+            raise
         search.listener.notice("Training diverged on the fresh folds.")
         return None
     search.listener.progress("Confirming", 1)
-    start, best = (
-        HeldOut.of_models(search.problem, side, splits, settle(splits, fits[i::2])).evaluation(
-            describe(fresh.validation)
-        )
-        for i, side in enumerate(sides)
-    )
+    held = [HeldOut.of_models(search.problem, sides[i], splits, settle(splits, fits[i::2])) for i in range(2)]
+    start, best = (side.evaluation(describe(fresh.validation)) for side in held)
     return Rematch.of(start, best, search.sign, fresh.validation.repeats or 1)
