@@ -126,6 +126,36 @@ def test_the_curves_are_those_of_scikit_learn():
     np.testing.assert_allclose(plots.calibration_points(truth, chance, np.ones(500)), expected)
 
 
+def plotted(monkeypatch, run, title):
+    """The points of each line of a chart, by marker."""
+    from nnkaggle.page import plots
+
+    charts, lines = {}, {}
+    monkeypatch.setattr(plots, "_svg", lambda axes: charts.setdefault(axes.get_title(), axes) and "")
+    page_of(run)
+    for line in next(axes for name, axes in charts.items() if name.startswith(title)).lines:
+        lines.setdefault(line.get_marker(), []).append(line.get_xydata())
+    return lines
+
+
+@pytest.mark.parametrize("stopping", [True, False])
+def test_the_learning_curves_mark_the_models_that_were_kept(monkeypatch, stopping):
+    train, _ = made_up.competition(change=lambda frame: frame.assign(y=(frame.y + (frame.id % 3 == 0)) % 2))
+    adam = {"type": "adam", "epochs": 60, "learning_rate": 0.03, "early_stopping": stopping}
+    adam |= dict.fromkeys(["dropout", "mixup", "weight_decay"], 0)
+    run = made_up.train("auc", model={"type": "mlp", "hidden": [64, 64]}, optimizer=adam)
+    done, losses = np.concatenate(plotted(monkeypatch, run, "Learning curves")["o"]).T
+    folds = run.held_out_predictions().groupby("fold")
+    assert losses == pytest.approx([metrics.log_loss(train.y[f.index], f.iloc[:, -2]) for _, f in folds], rel=1e-3)
+    assert list(done < 100) == [stopping] * 3
+
+
+def test_sampled_residuals_keep_the_outlier(monkeypatch):
+    made_up.competition("number", 1200, change=lambda frame: frame.assign(y=frame.y.mask(frame.id == 1, 500)))
+    [points] = plotted(monkeypatch, made_up.train("rmse"), "Residuals")["."]
+    assert len(points) < 1000 and points[:, 1].max() > 400
+
+
 def test_importance_is_what_theory_gives_and_is_by_original_column():
     """For y = 3 x + z, shuffling a column adds twice its term's variance to the squared error."""
     train, _ = made_up.competition("number", 2000, change=lambda frame: frame.assign(y=3 * frame.x + frame.z))
@@ -155,6 +185,11 @@ def test_the_columns_that_shifted_come_first():
     ours, theirs = (part.colour.value_counts(normalize=True) for part in (train, test))
     assert colour[:2] == ["colour", f"{(ours - theirs).abs().sum() / 2:.1%}"]
     assert colour[3:] == ["red", f"{ours.red:.1%}", f"{theirs.red:.1%}"]
+
+
+def test_a_value_that_is_rare_in_train_and_common_in_test_is_named():
+    made_up.competition(change=lambda frame: frame.assign(colour=frame.colour.mask(frame.id >= 299, "pink")))
+    assert table(page_of(made_up.train()), "shift")[1][3:] == ["pink", "0.3%", "100.0%"]
 
 
 def test_the_training_file_may_move_but_not_change(cli):

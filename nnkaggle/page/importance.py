@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nnkaggle.arrays import Array
+from nnkaggle.folds.defaults import FOLDS
 from nnkaggle.folds.fit import FoldModel, Problem
 from nnkaggle.folds.splits import Split
 from nnkaggle.outputs.trained import Trained
@@ -12,8 +13,7 @@ from nnkaggle.task.evaluation import Scored
 from nnkaggle.task.metrics import METRICS
 
 SHOWN = 20
-FOLDS = 5
-CALLS = 1000  # of encoders; more folds than five are used only within this
+CALLS = 1000  # of encoders; more folds than the default are used only within this
 SHUFFLES = 5  # of each row, where time allows
 FEWEST_ROWS = 40
 CELLS_AT_ONCE = 2**21

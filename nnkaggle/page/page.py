@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nnkaggle.arrays import Array
+from nnkaggle.config.schema import Adam
 from nnkaggle.folds.held_out import HeldOut
-from nnkaggle.folds.stopping import Curve
+from nnkaggle.folds.stopping import Curve, best_point
 from nnkaggle.outputs.trained import Trained
 from nnkaggle.page import plots
 from nnkaggle.task import decisions
@@ -29,9 +30,12 @@ def render(trained: Trained, held: HeldOut, curves: list[Curve], weights: pd.Dat
     truth, weight = held.problem.truth[held.rows], held.problem.weight[held.rows]
     matrices = [target for target in evaluation.targets if target.classes][:LINES]
     large = matrices[0] if matrices and len(matrices[0].classes) > TABLE_CLASSES else None
+    stopping = isinstance(trained.config.optimizer, Adam) and trained.config.optimizer.early_stopping
+    kept = [best_point(own, [other for other in curves if other is not own]) if stopping else -1 for own in curves]
+    watched = "set aside" if stopping and trained.config.validation.holdout else "held out"
     with plots.style():
         progress = [plots.folds(evaluation)] if evaluation.fold_scores else []
-        progress += [plots.learning(curves)] if curves else []
+        progress += [plots.learning(curves, kept, watched)] if curves else []
         if task.kind == "regression":
             logs = task.metric == "rmsle"
             true, given = task.as_predictions(truth), held.predictions[0]
@@ -53,6 +57,7 @@ def render(trained: Trained, held: HeldOut, curves: list[Curve], weights: pd.Dat
         trained=trained,
         progress=progress,
         curves=curves,
+        stopping=stopping,
         errors=errors,
         targets_drawn=RESIDUAL_TARGETS if task.kind == "regression" else LINES,
         matrices=[] if large else matrices,

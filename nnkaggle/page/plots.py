@@ -18,6 +18,7 @@ from nnkaggle.task.evaluation import Evaluation
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8a8f98"
 POINTS = 1000  # more would only make the page heavy
+OUTLIERS = 10  # residuals that are drawn however the rest are sampled
 Series = tuple[str, Array, Array, Array]  # a name, and for each row: is it so, the chance given, the weight
 
 
@@ -47,12 +48,19 @@ def folds(evaluation: Evaluation) -> str:
     return _svg(axes)
 
 
-def learning(curves: list[Curve]) -> str:
+def learning(curves: list[Curve], kept: list[int], watched: str) -> str:
+    """`kept` is each model's place on its curve, and `watched` names the rows that it did not train on."""
     axes = _axes("Learning curves, a line for each fold", "% of training", "loss")
-    for i, curve in enumerate(curves[:15]):
-        for name, losses, colour in (("training", curve.train, BLUE), ("held out", curve.held_out, ORANGE)):
-            axes.plot(np.multiply(curve.done, 100), losses, ".-", color=colour, ms=2, lw=1, label=None if i else name)
-    axes.legend()
+    lines = {}
+    for curve, point in zip(curves[:15], kept, strict=False):
+        done = np.multiply(curve.done, 100)
+        [lines["training"]] = axes.plot(done, curve.train, ".-", color=BLUE, ms=2, lw=1)
+        if curve.held_out:
+            [lines[watched]] = axes.plot(done, curve.held_out, ".-", color=ORANGE, ms=2, lw=1)
+        loss = (curve.held_out or curve.train)[point]
+        [lines["model kept"]] = axes.plot(done[point], loss, "ko", ms=5, fillstyle="none", zorder=3)
+    axes.set_xlim(0, 103)
+    axes.legend(lines.values(), lines)
     return _svg(axes)
 
 
@@ -97,7 +105,8 @@ def chances(series: list[Series]) -> list[str]:
 
 
 def residuals(name: str, truth: Array, predicted: Array) -> list[str]:
-    some, errors = slice(None, None, 1 + len(truth) // POINTS), truth - predicted
+    errors = truth - predicted
+    some = np.union1d(np.arange(0, len(truth), 1 + len(truth) // POINTS), np.argsort(np.abs(errors))[-OUTLIERS:])
     scatter = _axes(f"Residuals of {_short(name, 36)}", "predicted", "true minus predicted")
     scatter.plot(predicted[some], errors[some], ".", color=BLUE, alpha=0.4, markeredgewidth=0)
     scatter.axhline(0, color=GREY, linewidth=1)

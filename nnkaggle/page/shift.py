@@ -65,8 +65,11 @@ def _by_decile(train: Array, test: Array) -> tuple[Array, Array, Callable[[int],
 
 
 def _by_value(train: Array, test: Array, spelled: list[str]) -> tuple[Array, Array, Callable[[int], str]]:
-    """The commonest values, and one group for all others, seen or not."""
-    codes, counts = np.unique(train[train >= 0], return_counts=True)
+    """The commonest values, and one group for all others, seen or not.
+
+    Both files are counted: values picked for being common in one would look rarer in the other, by chance alone.
+    """
+    codes, counts = np.unique(np.concatenate([train[train >= 0], test[test >= 0]]), return_counts=True)
     order = np.argsort(-counts, kind="stable")[:COMMONEST]
     common = np.sort(codes[order[counts[order] > 1]])
     names = [*(spelled[code] or "blank" for code in common), "rare or unseen values"]

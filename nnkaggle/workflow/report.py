@@ -59,7 +59,7 @@ def report(
     text = page.render(
         trained,
         held,
-        scores.curves if scores else [],
+        scores.curves[: len(splits)] if scores else [],
         named_weights(trained),
         title=folder.resolve().name.encode(errors="replace").decode(),
         trained_at=time.strftime("%Y-%m-%d at %H:%M", time.localtime(stored.weights.stat().st_mtime)),
