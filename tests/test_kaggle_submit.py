@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,7 @@ from kaggle_server import (  # noqa: F401
 
 import nnkaggle
 from nnkaggle.dataset.synthetic import write_synthetic
+from nnkaggle.kaggle.client import Kaggle
 
 FILES = {
     "train.csv": "id,x,y\n" + "".join(f"{i},{i % 9 / 2},{'cat' if i % 9 > 3 else 'dog'}\n" for i in range(45)),
@@ -279,6 +281,34 @@ def test_a_late_score_is_fetched_by_refresh_only(cli, server, downloaded):
     server.result = {"status": "COMPLETE", "publicScore": "0.00000"}
     assert cli("runs").stdout.split()[-1] == "pending"
     assert cli("runs", "--refresh").stdout.split()[-1] == cli("runs").stdout.split()[-1] == "0.0"
+
+
+def test_a_late_refusal_is_shown_with_its_reason(cli, server, downloaded):
+    server.result = {"status": "PENDING"}
+    cli("submit", "mine.csv", "--yes", "--wait", 0)
+    server.result = {"status": "ERROR", "errorDescription": "Unknown label"}
+    assert "refused submissions/001-toy: Unknown label." in cli("runs", "--refresh").stdout
+    assert "Unknown label" in cli("submit", "mine.csv", "--yes", status=1).stderr
+
+
+def test_ctrl_c_while_sending_says_that_it_may_have_counted(cli, server, downloaded, monkeypatch):
+    create = Kaggle.create
+    monkeypatch.setattr(Kaggle, "create", lambda *given: create(*given) and signal.raise_signal(signal.SIGINT))
+    assert "may have counted" in cli("submit", "mine.csv", "--yes", status=130).stderr
+    assert "0.77511" in cli("runs", "--refresh").stdout
+
+
+def test_a_tilde_is_the_home_folder(server, downloaded, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    assert nnkaggle.download("toy", output="~/toy").folder == tmp_path / "home/toy"
+    shutil.move("mine.csv", tmp_path / "home")
+    assert nnkaggle.submit("~/mine.csv").status == "complete"
+
+
+def test_kept_weights_have_no_submission_to_send(cli, run):
+    nnkaggle.submit()
+    assert "or the file to send" in cli("submit", "--weights", KEPT, "--yes", status=1).stderr
 
 
 def test_a_hang_while_waiting_says_that_it_counted(cli, server, downloaded, impatient):

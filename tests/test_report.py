@@ -213,6 +213,13 @@ def test_lone_weights_give_a_page_without_curves_and_no_input_is_overwritten(cli
         assert "would overwrite" in cli("report", "--output", path, status=1).stderr
 
 
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    made_up.competition()
+    assert nnkaggle.report("~/r.html", weights=made_up.train()) == tmp_path / "home/r.html"
+
+
 def test_a_run_from_dataframes_is_refused():
     train, test = made_up.competition()
     run = nnkaggle.train(made_up.config(), nnkaggle.Frames(train, test.drop(columns="y")), jobs=1)

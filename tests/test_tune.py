@@ -264,6 +264,13 @@ def test_no_input_or_foreign_file_is_overwritten(cli):
     assert (made_up.contents("."), made_up.contents("data")) == before
 
 
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    write_config()
+    assert tune(trials=1, output="~/t.yaml").output == tmp_path / "home/t.yaml"
+
+
 def test_dataframes_and_a_dict_can_be_tuned_and_bad_budgets_cannot():
     train, test = made_up.competition()
     frames, config = nnkaggle.Frames(train, test.drop(columns="y")), made_up.config("auc", dataset={})

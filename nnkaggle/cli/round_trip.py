@@ -103,6 +103,9 @@ def runs(refresh: bool, as_json: bool) -> None:
             source = sent.run or sent.file
             rows.append([sent.folder, _when(sent.sent_at), source, sent.metric or "-", held_out, _result(sent)])
         say_table([["kept in", "sent", "from", *scores], *rows], 4)
+    for sent in history.submissions:
+        if sent.error:
+            say(one_line(f"Kaggle's scorer refused {sent.folder}: {sent.error}."))
 
 
 def _result(sent: "Submission") -> str:

@@ -35,7 +35,7 @@ def download(
     """`slug` may be the competition's URL. Only `force` overwrites files that were changed."""
     listener = listener or Listener()
     slug = slug_of(slug)
-    folder = downloads.usual_folder(slug) if output is None else Path(output)
+    folder = downloads.usual_folder(slug) if output is None else Path(os.path.expanduser(output))
     last = read_origin(folder) or Origin(slug)
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise OutputError(f"{folder} is not a folder. Name another --output.")

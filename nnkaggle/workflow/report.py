@@ -1,5 +1,6 @@
 """`report`: one self-contained HTML page about a run."""
 
+import os
 import time
 from collections.abc import Collection
 from pathlib import Path
@@ -38,7 +39,7 @@ def report(
         from nnkaggle.page import page
     stored = Stored.load(find_weights(weights, config, listener))
     trained, folder = stored.trained, stored.weights.parent
-    path = folder / "report.html" if output is None else Path(output)
+    path = folder / "report.html" if output is None else Path(os.path.expanduser(output))
     refuse_overwriting(path, [*stored.inputs(data), *(folder / name for name in run_folder.FILES)])
     prepared = _reread(stored, data)
     scores = run_folder.read_scores(folder)

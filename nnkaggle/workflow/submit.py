@@ -1,5 +1,6 @@
 """`submit`: send a checked file to Kaggle once, wait for its score, and keep what earned it."""
 
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -41,16 +42,18 @@ def submit(
     listener = listener or Listener()
     if file is None:
         found = find_weights(weights, config, listener)
-        if found.name != run_folder.WEIGHTS or not found.exists():
-            raise ConfigError(f"{found} is not the weights.npz of a run. Name a run's folder, or the file to send.")
-        file = found.with_name(run_folder.SUBMISSION)
+        file = found.parent / run_folder.SUBMISSION
+        if found.name != run_folder.WEIGHTS or not found.exists() or not file.exists():
+            raise ConfigError(
+                f"{found} is not the weights.npz of a run with a submission. Name a run's folder, or the file to send."
+            )
     elif weights is not None or config is not None:
         raise ConfigError("Give either a file, or a run's --weights or --config.")
     slug = None if competition is None else slug_of(competition)
     with tempfile.TemporaryDirectory() as temporary:
         files = Path(temporary, "files")
         files.mkdir()
-        record = gather(Path(file), slug, sample, files, listener)
+        record = gather(Path(os.path.expanduser(file)), slug, sample, files, listener)
         held_out = "" if record.score is None else f", held-out {record.metric} {record.score:.5g}"
         message = message or f"nnkaggle: {Path(record.run or record.file).resolve().name}{held_out}"
         # Arguments can hold bytes that are not text, which JSON cannot.
@@ -98,6 +101,7 @@ def _refuse_repeat(kaggle: Kaggle, record: Submission, force: bool) -> None:
     if (here or there) and not force:
         twin = here[0] if here else there[0]
         result = f"status {twin.status}" if twin.public_score is None else f"leaderboard score {twin.public_score}"
+        result += f": {twin.error}" if twin.error else ""
         raise NnkaggleError(
             f"The bytes of {record.file} were already sent to {record.competition} ({result}). "
             "Train something new, or send them again with --force."
@@ -119,6 +123,9 @@ def _send(kaggle: Kaggle, record: Submission, files: Path) -> None:
             record.discard()
             raise
         _search(kaggle, record, fault.reason)
+    except KeyboardInterrupt:
+        kaggle.listener.notice(f"The submission may have counted. {LATER}")
+        raise
 
 
 def _search(kaggle: Kaggle, record: Submission, reason: str) -> None:

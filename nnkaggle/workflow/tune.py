@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -140,7 +141,7 @@ def tune(
 
 
 def _output_path(output: StrPath | None, source: Path | None, prepared: Prepared) -> Path:
-    path = Path(output) if output is not None else Path(f"{source.stem if source else 'api'}-tuned.yaml")
+    path = Path(f"{source.stem if source else 'api'}-tuned.yaml" if output is None else os.path.expanduser(output))
     refuse_overwriting(path, [source, *prepared.competition.paths()])
     if path.is_dir():
         raise OutputError(f"{path} is a folder. Name a file with --output.")
