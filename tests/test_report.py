@@ -192,6 +192,14 @@ def test_a_value_that_is_rare_in_train_and_common_in_test_is_named():
     assert table(page_of(made_up.train()), "shift")[1][3:] == ["pink", "0.3%", "100.0%"]
 
 
+@pytest.mark.parametrize("others", [{}, {"x": made_up.PLAIN}])
+def test_an_id_that_is_a_date_is_shown_once_and_as_a_date(others):
+    made_up.competition(change=lambda frame: frame.assign(id=pd.date_range("2020-01-01", periods=len(frame))))
+    page = page_of(made_up.train(features={"when": {"type": "number", "column": "id", "date": "time"}, **others}))
+    assert table(page, "worst")[0] == ["id", "fold", "true", "predicted", "chance of true", *others]
+    assert table(page, "shift")[1][3] == "when: after 2020-10-26"
+
+
 def test_the_training_file_may_move_but_not_change(cli):
     made_up.competition()
     made_up.train()

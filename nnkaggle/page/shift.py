@@ -1,6 +1,7 @@
 """Where the test file differs from the training file."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ def shifts(plan: Plan, lexicon: Lexicon, train: Values, rows: int, test: Values)
     found = []
     for name, use in plan.reads:
         if use == "number":
-            groups = _by_decile(train.numbers[name][:rows], test.numbers[name])
+            groups = _by_decile(train.numbers[name][:rows], test.numbers[name], plan.spec(name).date == "time")
         elif use == "text":
             groups = _by_value(train.codes[name][:rows], test.codes[name], lexicon.values[name].values)
         else:
@@ -47,7 +48,7 @@ def shifts(plan: Plan, lexicon: Lexicon, train: Values, rows: int, test: Values)
     return list(by_column.values())
 
 
-def _by_decile(train: Array, test: Array) -> tuple[Array, Array, Callable[[int], str]]:
+def _by_decile(train: Array, test: Array, days: bool) -> tuple[Array, Array, Callable[[int], str]]:
     """Group 0 is the blanks. A value at an edge is a group of its own, so that whole numbers are kept apart."""
     known = np.sort(train[~np.isnan(train)])
     edges = np.unique(known[np.linspace(0, len(known) - 1, 11).astype(np.intp)]) if len(known) else np.zeros(1)
@@ -56,9 +57,11 @@ def _by_decile(train: Array, test: Array) -> tuple[Array, Array, Callable[[int],
         return np.where(np.isnan(numbers), 0, 1 + edges.searchsorted(numbers) + edges.searchsorted(numbers, "right"))
 
     def describe(group: int) -> str:
-        names = ["blank", f"below {edges[0]:g}"]
-        for low, high in zip(edges, [*edges[1:], None], strict=True):
-            names += [f"{low:g}", f"above {low:g}" if high is None else f"between {low:g} and {high:g}"]
+        ends = [str(np.datetime64(int(edge // 1), "D")) if days else f"{edge:g}" for edge in edges]
+        names = ["blank", f"{'before' if days else 'below'} {ends[0]}"]
+        for low, high in pairwise(ends):
+            names += [low, f"between {low} and {high}"]
+        names += [ends[-1], f"{'after' if days else 'above'} {ends[-1]}"]
         return names[group]
 
     return groups(train), groups(test), describe

@@ -55,7 +55,8 @@ def report(
     test.conventions.dates = trained.config.dataset.dates
     test_values = Values.joined([trained.lexicon.read(plan, table) for table in test.blocks(plan.wanted())])
     rows, worst = page.worst_rows(trained, held)
-    cells = _cells(prepared, rows, list(important.losses)[:CELLS_SHOWN], plan.wanted().text)
+    shown = [column for column in important.losses if column != trained.config.dataset.id][:CELLS_SHOWN]
+    cells = _cells(prepared, rows, shown, plan.wanted().text)
     ids = [trained.config.dataset.id or "row", *map(str, prepared.ids[rows])]
     text = page.render(
         trained,
