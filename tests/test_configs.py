@@ -78,9 +78,23 @@ def test_a_mistake_is_named(content, wanted, cli):
 
 def test_a_key_that_the_task_would_ignore_is_refused():
     data = save("data", parts(shoppers(), "Fare"))
-    for settings in (["dataset.positive=1"], ["model.output=sigmoid"], ["model=perceptron", "optimizer.dropout=0.1"]):
+    for settings in (
+        ["dataset.positive=1"],
+        ["model.output=sigmoid"],
+        ["model=perceptron", "optimizer.dropout=0.1"],
+        ["model.input_scale=false", "optimizer.shrink=0.1"],
+        ["features.Age=number", "features.Age.evidence=1"],
+    ):
         with pytest.raises(ConfigError, match="would be ignored"):
             nnkaggle.init(data, metric="rmse", settings=settings)
+
+
+@pytest.mark.parametrize("setting", ["model.type=perceptron", "model.input_scale=false", "optimizer.type=lbfgs"])
+def test_a_runs_own_config_takes_another_type(setting):
+    nnkaggle.init(save("data", parts(shoppers(), "Fare")), metric="rmse")
+    run = nnkaggle.train(nnkaggle.train("data.yaml").folder / "config.yaml", settings=[setting])
+    assert "dropped from the config" in run.notices[0]
+    assert "shrink" not in (run.folder / "config.yaml").read_text()
 
 
 @pytest.mark.parametrize("optimizer", ["gd", "adam"])

@@ -278,11 +278,11 @@ def test_each_kind_of_column():
     }
     made, config = inferred(parts(easy(["0", "1"], **columns), "y"))
     assert {name: type(spec) for name, spec in config.features.items()} == {
-        **dict.fromkeys(["x", "cabin_1", "ticket", "version"], Category),
+        **dict.fromkeys(["x", "tags", "cabin_1", "ticket", "version"], Category),
         **dict.fromkeys(["weight", "cabin_2", "year_like", "dashes", "place_1", "place_2", "sparse"], Number),
         **dict.fromkeys(["review_words", "tags_words", "name_words"], Words),
     }
-    assert set(made.left_out) == {"Id", "review", "tags", "name", "cabin", "place", "hash", "constant", "blank", "row"}
+    assert set(made.left_out) == {"Id", "review", "name", "cabin", "place", "hash", "constant", "blank", "row"}
     run = nnkaggle.train(made.path, settings=QUICK, jobs=1)
     with pytest.raises(DataError, match="row 4, column 'weight': '12 lb' is not a finite number"):
         nnkaggle.predict(

@@ -21,6 +21,7 @@ ConfigSource = StrPath | Mapping[str, Any]
 _PACKAGE = Path(__file__).parents[1]
 # The wheel carries configs/ inside the package; a checkout has it one level up.
 PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "configs"
+_IDLE_IN_OPTIMIZER = {"model.type=perceptron": ("dropout", "shrink"), "model.input_scale=false": ("shrink",)}
 
 
 def preset_names() -> list[str]:
@@ -128,10 +129,13 @@ def _apply(plain: dict[str, Any], key: str, value: Any, listener: Listener) -> N
     if key == "optimizer.type" and str(value).lower() != str(section.get("type", "adam")).lower():
         ignored.add("learning_rate")  # gd's multiplies the gradient; adam's is the step's own length
     section[last] = value
-    if dropped := [name for name in section if name in ignored and value is not None]:
-        listener.notice(f"{key}={value} does not take {', '.join(dropped)}: dropped from the config.")
-        for name in dropped:
-            del section[name]
+    optimizer, idle = plain.get("optimizer"), _IDLE_IN_OPTIMIZER.get(f"{key}={value}".lower(), ())
+    dropped = [(section, name) for name in section if name in ignored and value is not None]
+    dropped += [(optimizer, name) for name in idle if isinstance(optimizer, dict) and name in optimizer]
+    if dropped:
+        listener.notice(f"{key}={value} does not take {', '.join(n for _, n in dropped)}: dropped from the config.")
+    for holder, name in dropped:
+        del holder[name]
 
 
 def _excluded(path: list[str], value: Any) -> set[str]:
@@ -141,5 +145,7 @@ def _excluded(path: list[str], value: Any) -> set[str]:
         types = strict.by_type(get_args(alternatives))
         if chosen := types.get(str(value).lower()):
             return {name for other in types.values() for name in strict.keys_of(other)} - set(strict.keys_of(chosen))
+    if path[-1] == "target_mean" and str(value).lower() == "false":
+        return {"evidence"}
     rivals = {"validation": {"folds", "holdout"}, "features": {"edges", "quantiles"}}.get(path[0], set())
     return rivals - {path[-1]} if path[-1] in rivals else set()

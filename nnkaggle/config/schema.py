@@ -21,6 +21,7 @@ MetricName = Literal[
     "accuracy", "balanced_accuracy", "f1", "macro_f1", "mcc", "auc", "log_loss",
     "qwk", "map3", "rmse", "rmsle", "mae", "medae", "r2",
 ]  # fmt: skip
+EVIDENCE = 3.0  # standard errors
 
 
 class Dataset(Struct):
@@ -81,6 +82,8 @@ class FeatureSource(Struct, tag_field="type"):
             raise ValueError("combine makes a category. Set type: category.")
         if isinstance(self, Category | Words) and (self.operands or self.fill_by):
             raise ValueError("product, ratio, sum and fill_by are for numbers. Set type: number or bins.")
+        if isinstance(self, Number | Category | Words) and self.evidence != EVIDENCE and not self.target_mean:
+            raise ValueError("evidence would be ignored: it goes with target_mean: true.")
         try:
             re.compile(self.match or "")
         except (re.error, OverflowError, RecursionError) as fault:
@@ -92,7 +95,7 @@ class Number(FeatureSource, tag="number"):
     ramps: Size = 0
     count: bool = False
     target_mean: bool = False
-    evidence: NonNegative = 3.0
+    evidence: NonNegative = EVIDENCE
 
 
 class Category(FeatureSource, tag="category"):
@@ -101,7 +104,7 @@ class Category(FeatureSource, tag="category"):
     top: Size = 32
     count: bool = False
     target_mean: bool = False
-    evidence: NonNegative = 3.0
+    evidence: NonNegative = EVIDENCE
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -128,7 +131,7 @@ class Bins(FeatureSource, tag="bins"):
 class Words(FeatureSource, tag="words"):
     top: Size = 64
     target_mean: bool = False
-    evidence: NonNegative = 3.0
+    evidence: NonNegative = EVIDENCE
 
 
 class Unused(FeatureSource, tag="unused"):
@@ -238,3 +241,11 @@ class Config(Struct):
     validation: Validation = field(default_factory=Validation)
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     tune: dict[str, Range] = {}
+
+    @property
+    def scales_inputs(self) -> bool:
+        """Unless told otherwise, an mlp learns input scales under adam from its default start."""
+        if not isinstance(model := self.model, Mlp):
+            return False
+        usual = isinstance(self.optimizer, Adam) and not model.initial_spread
+        return usual if model.input_scale is None else model.input_scale

@@ -7,7 +7,7 @@ import numpy as np
 
 from nnkaggle.arrays import Array
 from nnkaggle.features.inputs import Piece
-from nnkaggle.features.rows import Rows, places, quantiles
+from nnkaggle.features.rows import Rows, places
 
 SOFT_CLIP = 3.0
 SAMPLE = 50_000  # rows enough for quantiles
@@ -37,7 +37,7 @@ class Numeric(Encoder, tag="number"):
         numbers = rows.number(name)
         known = numbers[~np.isnan(numbers)]
         ordered = np.sort(known[:: 1 + len(known) // SAMPLE])
-        low, quarter, median, three_quarters, high = quantiles(ordered, np.linspace(0, 1, 5))
+        low, quarter, median, three_quarters, high = _quartiles(ordered)
         spread = three_quarters - quarter or min(high - low, 4 * float(ordered.std()) if len(ordered) else 0) or 1.0
         knots = np.unique(ordered) if ramps else ordered[:0]
         if len(knots) > ramps + 1:
@@ -127,6 +127,12 @@ class WordFlags(Encoder, tag="words"):
 
     def labels(self, values: list[str]) -> list[str]:
         return [f"{self.name} has {values[key]}" for key in self.keys]
+
+
+def _quartiles(ordered: Array) -> Array:
+    """With both ends; zeros if there are no values."""
+    place = np.linspace(0, len(ordered) - 1, 5)
+    return np.interp(place, np.arange(len(ordered)), ordered) if len(ordered) else np.zeros(5)
 
 
 def _commonest(keys: Array, top: int) -> Array:

@@ -33,16 +33,6 @@ def places(known: Array, keys: Array) -> Array:
     return np.where(known[at] == keys, at, len(known))
 
 
-def quantiles(ordered: Array, shares: Array) -> Array:
-    """np.quantile for values that are already sorted; zeros if there are none."""
-    if not len(ordered):
-        return np.zeros(len(shares))
-    place = shares * (len(ordered) - 1)
-    low, high = ordered[place.astype(np.intp)], ordered[np.ceil(place).astype(np.intp)]
-    values: Array = low + (high - low) * (place % 1)
-    return values
-
-
 class Learned(msgspec.Struct):
     """What one fold's training rows gave, by feature name."""
 
@@ -78,9 +68,8 @@ class Rows:
         assert isinstance(spec, Bins)
         known = ~np.isnan(numbers)
         if name not in self.learned.edges:
-            shares = np.linspace(0, 1, (spec.quantiles or 0) + 1)[1:-1]
             self.learned.edges[name] = (
-                np.array(spec.edges) if spec.edges else quantiles(np.sort(numbers[known]), shares)
+                _equal_count_edges(numbers[known], spec.quantiles) if spec.quantiles else np.array(spec.edges)
             )
         # In float32, so that 7.25 falls on the same side of an edge however it was written.
         edges = self.learned.edges[name].astype(np.float32)
@@ -107,6 +96,13 @@ class Rows:
         for name in names[1:]:
             joint = joint * _MIX + self.key(name)
         return joint
+
+
+def _equal_count_edges(numbers: Array, bins: int) -> Array:
+    """Each edge is the first value at which its bin has its share of the rows."""
+    ordered = np.sort(numbers) if len(numbers) else np.zeros(1)
+    edges: Array = ordered[(np.arange(1, bins) * len(ordered) - 1) // bins]
+    return edges
 
 
 def _group_medians(groups: Array, numbers: Array) -> Lookup:

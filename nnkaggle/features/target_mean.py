@@ -93,7 +93,8 @@ def _means(
         if prior is not None:
             sums = np.bincount(codes, y)
             own = (sums[codes] - np.bincount(cell, y)[cell]) / (counts[codes] - np.bincount(cell)[cell] + prior)
-            yield output, np.append(sums / (counts + prior), 0), own
+            if own.std() > 1e-9:  # else the net would meet at prediction an input that it never saw vary
+                yield output, np.append(sums / (counts + prior), 0), own
 
 
 def _trend_bins(keys: Array, counts: Array) -> Array:

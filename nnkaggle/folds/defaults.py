@@ -15,9 +15,9 @@ def with_defaults(config: Config, rows: int) -> Config:
     model, optimizer, validation = config.model, config.optimizer, config.validation
     size, breadth = rows / 6000, max(len(config.features), 4) / 15  # both are 1 for a middling table
     if isinstance(model, Mlp):
-        model = _filled(model, input_scale=isinstance(optimizer, Adam) and not model.initial_spread)
+        model = _filled(model, input_scale=config.scales_inputs)
     if isinstance(optimizer, Adam):
-        hidden, scaled = isinstance(model, Mlp), isinstance(model, Mlp) and model.input_scale
+        hidden, scaled = isinstance(model, Mlp), config.scales_inputs
         optimizer = _filled(
             optimizer,
             learning_rate=_rounded((0.01 if scaled else 0.03) / math.sqrt(breadth)),

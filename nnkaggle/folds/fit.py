@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from nnkaggle.arrays import Array
-from nnkaggle.config.schema import Adam, Config, Mlp
+from nnkaggle.config.schema import Adam, Config
 from nnkaggle.errors import DataError
 from nnkaggle.features.encoding import Encoding
 from nnkaggle.features.inputs import Inputs
@@ -95,7 +95,7 @@ def fit(problem: Problem, config: Config, split: Split, progress: Callable[[floa
     if task.kind == "regression":
         center, spread = np.average(targets, axis=0, weights=weight), np.maximum(targets.std(0), 1e-30)
         targets = (targets - center) / spread
-    scaled = isinstance(config.model, Mlp) and bool(config.model.input_scale)
+    scaled = config.scales_inputs
     encoding, inputs = Encoding.fit(plan, problem.values, train, targets, scaled, rng)
     model = FoldModel(encoding, inputs.width, np.empty(0), center, spread)
     net, prior = model.net(config, task), _prior(loss_for(config, task), task, targets, weight)

@@ -27,7 +27,7 @@ def run_forked(
 
     def serve(inbox: Any, outbox: Any) -> None:
         def tick(share: float) -> None:
-            done[i] = share  # type: ignore[call-overload]
+            done[i] = share
             if os.getppid() != parent:
                 os._exit(1)
 

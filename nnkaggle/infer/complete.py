@@ -86,10 +86,13 @@ def wanted_for_training(config: Config, names: list[str], train_id: str | None) 
 def refuse_ignored_keys(config: Config, task: Task) -> None:
     if config.model.output != "softmax" and task.kind == "regression":
         raise ConfigError("model.output would be ignored: it is for classes. Remove it (--set model.output=softmax).")
-    if isinstance(config.model, Perceptron) and isinstance(config.optimizer, Adam) and config.optimizer.dropout:
+    model, optimizer = config.model, config.optimizer
+    if isinstance(optimizer, Adam) and optimizer.dropout and isinstance(model, Perceptron):
         raise ConfigError(
             "optimizer.dropout would be ignored: it is allowed only with a hidden layer (model.type: mlp)."
         )
+    if isinstance(optimizer, Adam) and optimizer.shrink and not config.scales_inputs:
+        raise ConfigError("optimizer.shrink would be ignored: it is allowed only with model.input_scale: true.")
 
 
 def _choose_positive(
