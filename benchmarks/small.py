@@ -1,6 +1,5 @@
 """Small jobs, where start-up is most of the time, and the training loop alone."""
 
-import statistics
 import sys
 from pathlib import Path
 
@@ -28,8 +27,8 @@ def startup(folder: Path) -> None:
 def loop() -> None:
     tools = ("nnkaggle", "scikit-learn", "pytorch", "products alone")
     for shape in (("32", "128", "32"), ("128", "128", "128"), ("256", "128", "512")):
-        turns = [[float(measure(rival("loop.py", tool, *shape)).output) for tool in tools] for _ in range(3)]
-        speeds = [statistics.median(column) for column in zip(*turns, strict=True)]
+        turns = [[float(measure(rival("loop.py", tool, *shape)).output) for tool in tools] for _ in range(5)]
+        speeds = [max(column) for column in zip(*turns, strict=True)]  # other work can only slow a loop
         print("  {} inputs, {} hidden, batches of {}".format(*shape))
         for tool, speed in zip(tools, speeds, strict=True):
             print(f"    {tool:16}{speed:12,.0f} rows/s  ours x{speeds[0] / speed:.2f}", flush=True)

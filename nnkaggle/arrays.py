@@ -1,7 +1,12 @@
-"""The one array type in signatures; docstrings give shapes and element types."""
+"""The array type, and picking rows from one."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+
+
+def rows_of(table: Array, index: Array | slice) -> Array:
+    """table[index]. `take` is twice as fast as indexing by an array."""
+    return table[index] if isinstance(index, slice) else table.take(index, axis=0)

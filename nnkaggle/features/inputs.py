@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nnkaggle.arrays import Array
+from nnkaggle.arrays import Array, rows_of
 
 CHUNK_CELLS = 2**18  # of expanded inputs: small enough to stay in the processor's cache
 SAMPLE_CELLS = 2**21
@@ -62,7 +62,7 @@ class Inputs:
 
     def dense(self, index: Array | slice = slice(None)) -> Array:
         """(rows, width). Built transposed, so that every pass runs along contiguous memory."""
-        stored = np.ascontiguousarray(self._stored[index].T)
+        stored = np.ascontiguousarray(rows_of(self._stored, index).T)
         padded = np.empty((self.width + 1, stored.shape[1]), dtype=np.float32)
         dense, padded[-1] = padded[:-1], 0
         np.take(stored, self._source, axis=0, out=dense, mode="clip")

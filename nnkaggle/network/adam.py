@@ -39,7 +39,7 @@ class Moments:
         move = np.sqrt(self.square, out=self.work)
         move += 1e-7
         np.divide(self.mean, move, out=move)
-        first, second = ((1 - beta) / (1 - beta**self.steps) for beta in BETAS)
+        first, second = [(1 - beta) / (1 - beta**self.steps) for beta in BETAS]
         move *= rate * first / math.sqrt(second)
         return move
 
@@ -68,7 +68,8 @@ def adam(settings: Adam, objective: Objective, start: Array, rng: np.random.Gene
         loss = net.loss_and_gradient(layers, x, y, share, gradient, keep) + objective.penalise(layers, gradient.flat)
         recent += 0.04 * (loss - recent)
         move = moments.move(gradient.flat, rate)
-        flat[: net.weight_count] *= max(0, 1 - rate * strength * (settings.weight_decay or 0))
+        if settings.weight_decay:
+            flat[: net.weight_count] *= max(0, 1 - rate * strength * settings.weight_decay)
         if net.scales:
             scale_move = move[-net.scales :]
             scale_move += rate * strength * (settings.shrink or 0) * min(1, done / SHRINK_FROM)

@@ -37,7 +37,7 @@ def _log_softmax(z: Array) -> Array:
 LOSSES = {
     "logistic": Loss(
         predict=sigmoid,
-        value=lambda z, y: np.logaddexp(0, z) - y * z,
+        value=lambda z, y: np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))) - y * z,  # log(1 + exp(z)) - y z
         gradient=lambda z, y: sigmoid(z) - y,
     ),
     "softmax": Loss(

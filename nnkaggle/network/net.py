@@ -1,7 +1,7 @@
 """The network, forward and backward. A perceptron is the same network with no hidden layer."""
 
 import math
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +56,9 @@ class Net:
         self.shapes = list(pairwise([inputs, *hidden, outputs]))
         self.scales = inputs if isinstance(model, Mlp) and model.input_scale else 0
         self.weight_count = sum(rows * columns for rows, columns in self.shapes)
-        self.size = self.weight_count + sum(hidden) + outputs + self.scales
+        shapes = [*self.shapes, *((columns,) for _, columns in self.shapes), (self.scales,)]
+        ends = [0, *accumulate(map(math.prod, shapes))]
+        self._parts, self.size = list(zip(shapes, pairwise(ends), strict=True)), ends[-1]
         if self.size > limits.PARAMETERS:
             raise ConfigError(
                 f"The net would have {self.size:,} parameters, past the limit of {limits.PARAMETERS:,}. "
@@ -64,9 +66,7 @@ class Net:
             )
 
     def layers(self, flat: Array) -> Layers:
-        shapes = [*self.shapes, *((columns,) for _, columns in self.shapes), (self.scales,)]
-        ends = np.cumsum([math.prod(shape) for shape in shapes])
-        views = [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), shapes, strict=True)]
+        views = [flat[start:end].reshape(shape) for shape, (start, end) in self._parts]
         return Layers(flat, views[: len(self.shapes)], views[len(self.shapes) : -1], views[-1])
 
     def initial(self, rng: np.random.Generator, prior: Array, scale: Array | float = 1) -> Array:
@@ -109,7 +109,7 @@ class Net:
         the layer before has delta W' times its activation's slope.
         """
         seen, slopes, z = self.forward(layers, x, keep)
-        delta, ones = self.loss.gradient(z, y) * share[:, None], np.ones_like(share)
+        delta, ones = self.loss.gradient(z, y) * share[:, None], np.ones(len(x), share.dtype)
         for i in reversed(range(len(seen))):
             np.matmul(seen[i].T, delta, out=gradient.weights[i])
             np.dot(ones, delta, out=gradient.biases[i])  # three times as fast as sum

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nnkaggle.arrays import Array
+from nnkaggle.arrays import Array, rows_of
 from nnkaggle.features.inputs import Inputs
 from nnkaggle.network.net import Layers, Net
 
@@ -35,12 +35,12 @@ class Objective:
 
     def batches(self, size: int, epochs: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
         """Inputs, targets and shares in float32, shuffled anew for each epoch. The few rows left over sit it out."""
-        targets, share = self.targets.astype(np.float32), (self.weight / size).astype(np.float32)
+        targets, share = self.targets.astype(np.float32, order="C"), (self.weight / size).astype(np.float32)
         chunk = size * max(1, self.inputs.chunk_rows() // size)
         for _ in range(epochs):
             order = rng.permutation(self.inputs.rows)[: self.inputs.rows // size * size]
             for rows in (order[start : start + chunk] for start in range(0, len(order), chunk)):
-                x, y, w = self._dense(rows), targets[rows], share[rows]
+                x, y, w = self._dense(rows), rows_of(targets, rows), share[rows]
                 for start in range(0, len(rows), size):
                     yield x[start : start + size], y[start : start + size], w[start : start + size]
 
@@ -62,7 +62,7 @@ class Objective:
         return scale
 
     def _dense(self, rows: Array | slice) -> Array:
-        return self.inputs.dense(rows) if self._kept is None else self._kept[rows]
+        return self.inputs.dense(rows) if self._kept is None else rows_of(self._kept, rows)
 
     @cached_property
     def _kept(self) -> Array | None:
