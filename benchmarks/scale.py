@@ -53,7 +53,7 @@ def shapes() -> None:
     wide = pd.DataFrame(rng.normal(size=(12_000, 2000)).round(3)).add_prefix("x")
     classes = rng.integers(1000, size=52_000)
     many = pd.DataFrame((rng.normal(size=(1000, 20))[classes] + rng.normal(size=(len(classes), 20))).round(3))
-    named = _mixed(1_100_000)[0][["x0", "x1", "c0", "y"]].assign(
+    named = _mixed(1_100_000)[0][["x8", "x11", "c1", "y"]].assign(
         text=lambda rows: [f"u{i * 7919:x}" for i in rows.index]
     )
     cases = {

@@ -84,3 +84,13 @@ def test_a_hidden_layer_learns_what_a_perceptron_cannot():
     made_up.competition(rows=600, change=lambda frame: frame.assign(y=(frame.x * frame.z > 0) * 1))
     scores = pd.Series({kind: made_up.train(model=kind, optimizer="adam").score for kind in ("perceptron", "mlp")})
     assert scores.perceptron < 0.65 < 0.9 < scores.mlp
+
+
+def test_a_large_objective_in_float32_agrees_with_float64():
+    rng = np.random.default_rng(0)
+    net, x = Net(Mlp(), 20, 1, LOSSES["logistic"]), rng.normal(size=(20, 8000))
+    inputs, y = Inputs((Piece("plain", column) for column in x), 8000), (x[:1].T > 0) * 1.0
+    objective, flat = Objective(net, inputs, y, np.ones(8000), 1, np.zeros(1)), net.initial(rng, np.zeros(1))
+    (value, gradient), (exact_value, exact_gradient) = objective.full(flat), objective.full(flat, exact=True)
+    assert value != exact_value == pytest.approx(value, rel=1e-6)
+    assert gradient == pytest.approx(exact_gradient, abs=1e-5)

@@ -181,11 +181,11 @@ class Adam(Struct, tag_field="type", tag="adam"):
 
 class Gd(Struct, tag_field="type", tag="gd"):
     learning_rate: Positive | None = None
-    epochs: Count = 2000
+    epochs: Count | None = None
 
 
 class Tnc(Struct, tag_field="type", tag="tnc"):
-    max_evaluations: Count = 600
+    max_evaluations: Count | None = None
 
 
 class Lbfgs(Tnc, tag="lbfgs"):

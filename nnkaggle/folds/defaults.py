@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from nnkaggle.config.schema import Adam, Config, Mlp
+from nnkaggle.config.schema import Adam, Config, Gd, Mlp
 
 Section = TypeVar("Section", bound=msgspec.Struct)
 FOLDS = 6  # shares out evenly among two, three or six cores
@@ -28,6 +28,10 @@ def with_defaults(config: Config, rows: int) -> Config:
             shrink=_rounded(min(0.5 * breadth**0.2, 0.2 * size**-0.4)) if scaled else None,
             mixup=0.4 if scaled and size < 1 else 0.0,
         )
+    else:
+        budget = min(1, max(0.1, size**-0.75))  # each of their steps reads every row
+        key, most = ("epochs", 2000) if isinstance(optimizer, Gd) else ("max_evaluations", 600)
+        optimizer = _filled(optimizer, **{key: round(most * budget)})
     # The other optimizers run to the end with no penalty but this one, so it grows with the inputs.
     inputs = sum(1 + getattr(spec, "ramps", 3) for spec in config.features.values())
     l2 = _rounded(max(1, inputs / 12)) if isinstance(model, Mlp) else 1.0

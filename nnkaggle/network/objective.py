@@ -11,6 +11,7 @@ from nnkaggle.network.net import Layers, Net
 
 Report = Callable[[float, float, Array], None]
 KEPT_CELLS = 2**24  # the expanded inputs are kept up to this size, and made anew on each pass above it
+EXACT_UP_TO = 10**7  # rows times parameters
 LEAST_SCALE = 0.1
 
 
@@ -22,14 +23,16 @@ class Objective:
         some = inputs.sample()
         self.guess_loss = float(np.average(net.loss.value(prior, targets[some]).sum(1), weights=weight[some])) + 1e-9
 
-    def full(self, flat: Array) -> tuple[float, Array]:
-        """The value and the gradient on all rows, in float64, as line searches need."""
-        layers = self.net.layers(flat)
-        total, part = np.zeros_like(flat), self.net.layers(np.empty_like(flat))
+    def full(self, flat: Array, exact: bool = False) -> tuple[float, Array]:
+        """The value and the gradient on all rows, summed in float64. Large products are float32, unless `exact`."""
+        kind = np.float64 if exact or self.inputs.rows * self.net.size < EXACT_UP_TO else np.float32
+        layers = self.net.layers(flat.astype(kind, copy=False))
+        total, part = np.zeros_like(flat), self.net.layers(np.empty_like(layers.flat))
         value, step = 0.0, self.inputs.chunk_rows()
         for rows in (slice(start, start + step) for start in range(0, self.inputs.rows, step)):
-            x, share = self._dense(rows).astype(np.float64), self.weight[rows] / self.inputs.rows
-            value += self.net.loss_and_gradient(layers, x, self.targets[rows], share, part)
+            chunk = self._dense(rows), self.targets[rows], self.weight[rows] / self.inputs.rows
+            x, y, share = [each.astype(kind, copy=False) for each in chunk]
+            value += self.net.loss_and_gradient(layers, x, y, share, part)
             total += part.flat
         return value + self.penalise(layers, total), total
 

@@ -22,6 +22,7 @@ def minimise(settings: Optimizer, objective: Objective, start: Array, rng: np.ra
 
 def gradient_descent(settings: Gd, objective: Objective, flat: Array, report: Report) -> None:
     """A step of learning_rate times the mean gradient for each epoch."""
+    assert settings.epochs
     step = settings.learning_rate or 1.0
     value, gradient = objective.full(flat)
     for epoch in range(1, settings.epochs + 1):
@@ -39,15 +40,18 @@ def with_scipy(settings: Tnc, objective: Objective, start: Array, report: Report
     """Truncated Newton or L-BFGS, within a budget of evaluations."""
     from scipy import optimize
 
+    budget = settings.max_evaluations
+    assert budget
+    method: Any = "L-BFGS-B" if isinstance(settings, Lbfgs) else "TNC"
     calls, best = 0, (math.inf, start)
 
     def evaluate(flat: Array) -> tuple[float, Array]:
         nonlocal calls, best
-        value, gradient = objective.full(flat)
+        # TNC subtracts the gradients at two close points, which float32 could not tell apart.
+        value, gradient = objective.full(flat, exact=method == "TNC")
         calls, best = calls + 1, (value, flat.copy()) if value < best[0] else best
-        report(min(calls / settings.max_evaluations, 0.999), *best)
+        report(min(calls / budget, 0.999), *best)
         return value, gradient
 
-    method: Any = "L-BFGS-B" if isinstance(settings, Lbfgs) else "TNC"
-    optimize.minimize(evaluate, start, jac=True, method=method, options={"maxfun": settings.max_evaluations})
+    optimize.minimize(evaluate, start, jac=True, method=method, options={"maxfun": budget})
     report(1.0, *best)
