@@ -21,6 +21,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 THREADED_FROM = 2_000  # rows
 SMALL_CELLS = 1_000  # of a table whose fits are over before workers could start
+LARGE_ROWS = 250_000  # from here the steps are so long that threads are as fast as processes, in less memory
 
 
 class Pool(Protocol):
@@ -54,7 +55,7 @@ class LocalPool:
         cells = len(split.train) * len(config.features)
         small = cells < (SMALL_CELLS if isinstance(config.optimizer, Adam) else 20 * SMALL_CELLS)
         workers = 1 if small else min(self.workers, len(jobs))
-        run = run_forked if workers > 1 and may_fork() else run_all
+        run = run_forked if workers > 1 and may_fork() and len(split.train) < LARGE_ROWS else run_all
         return run(lambda job, tick: fit(self.problem, *job, tick), jobs, workers, progress)
 
 
