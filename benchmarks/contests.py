@@ -124,7 +124,7 @@ def _error(metric: str, truth: pd.DataFrame, submission: str) -> float:
             "rmsle": metrics.root_mean_squared_log_error,
             "mae": metrics.mean_absolute_error,
         }
-        score = np.mean(list(map(scorers[metric], truth.to_numpy(float).T, given.to_numpy(float).T)))
+        score = np.mean(list(map(scorers[metric], truth.to_numpy(float).T, given.to_numpy(float).T, strict=False)))
     return _as_error(metric, float(score))
 
 

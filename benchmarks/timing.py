@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import psutil
 
-Command = list[str | Path]
+type Command = list[str | Path]
 
 
 class Usage(NamedTuple):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nnkaggle.errors import OutputError
 
-StrPath = str | os.PathLike[str]
+type StrPath = str | os.PathLike[str]
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def shoppers(rows=120):
         "Deck": rng.choice(["1", "2", "X"], rows),
         "Town": rng.choice(["Zürich", "São Paulo", "New York, NY", "None", "NA"], rows),
         "Member": rng.random(rows) < 0.5,
-        "Booked": (np.datetime64("2011-01-01") + rng.integers(0, 700, rows)).astype(str),
+        "Booked": (np.datetime64("2011-01-01") + rng.integers(0, 700, rows).astype("timedelta64[D]")).astype(str),
         "Bought": ((sex == "female") ^ (rng.random(rows) < 0.2)).astype(int),
     }
     return pd.DataFrame(columns).astype(str).astype(object)

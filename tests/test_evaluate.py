@@ -23,7 +23,7 @@ def test_the_figures_are_those_of_the_held_out_predictions(cli):
     (target,) = result["targets"]
     assert target["confusion"] == confusion_matrix(train.y, given).tolist()
     figures = [[row[key] for row in target["classes"]] for key in ("precision", "recall", "f1", "rows")]
-    assert np.allclose(figures, precision_recall_fscore_support(train.y, given))
+    assert np.allclose(figures, precision_recall_fscore_support(train.y, given, average=None))
     assert set(result["seconds"]) == {"load", "score"}
 
 

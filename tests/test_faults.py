@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -94,7 +95,7 @@ def test_a_swap_broken_at_any_step_leaves_one_whole_set(how, earlier, links, mon
             break_at(step, patch, fault, links)
             try:
                 write_set("new")
-            except (Killed, OutputError, KeyboardInterrupt):
+            except Killed, OutputError, KeyboardInterrupt:
                 assert struck
         found = labels()
         # Without links the set may be mixed until the next command, but then it has no submission.
@@ -134,7 +135,7 @@ def test_a_train_that_is_really_killed_mid_swap_needs_no_clean_up(trained, renam
         f"lambda event, to: event == 'os.rename' and 'run' in to[1][:3] and next(count) == {renames} "
         "and os.kill(os.getpid(), 9)); run()"
     )
-    assert os.spawnv(os.P_WAIT, sys.executable, [sys.executable, "-c", kill, *RETRAIN]) == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", kill, *RETRAIN]).returncode == -signal.SIGKILL
     assert (made_up.contents("run") == trained) == (renames < len(NAMES))
     assert_whole()
 

@@ -228,7 +228,10 @@ def test_an_unnamed_id_in_any_place(cli):
 
 
 def test_dates_as_ids_that_a_spreadsheet_turned_into_numbers_are_refused():
-    tables = parts(changed(easy(["0", "1"]), "Id", lambda cell: str(np.datetime64("2011-01-01") + int(cell))), "y")
+    tables = parts(
+        changed(easy(["0", "1"]), "Id", lambda cell: str(np.datetime64("2011-01-01") + np.timedelta64(int(cell), "D"))),
+        "y",
+    )
     with pytest.raises(DataError, match="'40544' is not a date"):
         inferred(tables | {"train": tables["train"].assign(Id=40544 + np.arange(200))})
 
@@ -300,7 +303,12 @@ def test_four_hundred_columns():
 @pytest.mark.parametrize(
     ("name", "values", "key", "kept"),
     [
-        ("when", (np.datetime64("2020-01-01") + np.arange(ROWS)).astype(str), "time", "when_time"),
+        (
+            "when",
+            (np.datetime64("2020-01-01") + np.arange(ROWS).astype("timedelta64[D]")).astype(str),
+            "time",
+            "when_time",
+        ),
         ("week", np.arange(ROWS) // 4, "time", "week"),
         ("patient", [f"p{row // 10}" for row in range(ROWS)], "group", None),
         ("patient_id", np.arange(ROWS) // 10 * 7 % 30, "group", None),

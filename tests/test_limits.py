@@ -30,7 +30,7 @@ def refusal(*arguments):
 
 
 def test_a_gzip_that_unpacks_without_end():
-    rows = gzip.compress((b"1," + b"a" * 1021 + b"\n") * 2**14)
+    rows = gzip.compress((b"1," + b"a" * 8189 + b"\n") * 2**11)
     save("data", {"train.csv.gz": gzip.compress(b"id,y\n") + rows * 200, "test": "id\n1\n"})
     assert "train.csv.gz unpacks past the limit" in refusal("init", "data")
 

@@ -64,7 +64,7 @@ def test_a_perceptron_finds_scikit_learns_optimum(kind, metric, optimizer):
         optimizer={"type": optimizer},
         validation={"folds": 2, "refit": True},
     )
-    reference = Ridge(2) if kind == "number" else LogisticRegression(C=1 / 2, tol=1e-10, max_iter=1000)
+    reference = Ridge(2) if kind == "number" else LogisticRegression(alpha=2, tol=1e-10, max_iter=1000)
     reference.fit(rows[["x", "z"]], rows.y, sample_weight=rows.w / rows.w.mean())
     unit = rows.y.std(ddof=0) if kind == "number" else 1  # the net learns a standardised target
     assert run.named_weights.loc[["x", "z"]].to_numpy().T * unit == pytest.approx(

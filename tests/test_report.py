@@ -122,7 +122,7 @@ def test_the_curves_are_those_of_scikit_learn():
     truth, tied = rng.random(500) < chance, chance.round(1)
     expected = metrics.roc_curve(truth, tied, sample_weight=weight, drop_intermediate=False)[:2]
     np.testing.assert_allclose(plots.roc_points(truth, tied, weight), expected)
-    expected = calibration.calibration_curve(truth, chance, n_bins=10)[::-1]
+    expected = calibration.calibration_curve(truth, chance, n_bins=10, strategy="uniform")[::-1]
     np.testing.assert_allclose(plots.calibration_points(truth, chance, np.ones(500)), expected)
 
 

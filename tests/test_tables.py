@@ -61,7 +61,7 @@ LAYOUTS = {
     "Excel's sep line": lambda t: "sep=;\n" + text(t, ";"),
     "blank rows": lambda t: inserted(t, "") + "\n  \n",
     "bare separators": lambda t: inserted(t, "," * (t.shape[1] - 1)),
-    "separator ending each row": lambda t: text(t, end=",\n"),
+    "separator ending each row": lambda t: text(t).replace("\n", ",\n"),
     "files joined with their headers": lambda t: text(t[:9]) + text(t[9:]),
     "spaces around names": lambda t: t.rename(columns=" {} ".format),
     "gzip": lambda t: gzip.compress(text(t).encode()),

@@ -77,7 +77,7 @@ def test_held_out_predictions_are_those_of_a_model_that_never_saw_the_fold():
     held = run.held_out_predictions()
     for fold in range(3):
         own, inputs = held.fold == fold, train[["x", "z"]]
-        model = LogisticRegression(C=1e9, tol=1e-8).fit(inputs[~own], train.y[~own])
+        model = LogisticRegression(alpha=1e-9, tol=1e-8).fit(inputs[~own], train.y[~own])
         assert held["1"][own].to_numpy() == pytest.approx(model.predict_proba(inputs[own])[:, 1], abs=3e-3)
     assert run.score == pytest.approx(roc_auc_score(train.y, held["1"]))
 

@@ -1,11 +1,9 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 config_to_train = click.option(
     "--config", required=True, metavar="FILE", help="A path, a name under configs/, or a preset such as titanic.yaml."
@@ -40,7 +38,7 @@ def _only_one(ctx: click.Context, option: click.Parameter, value: str | None) ->
     return value
 
 
-def stored_run(command: Function) -> Function:
+def stored_run[Function: Callable[..., Any]](command: Function) -> Function:
     """--weights or --config; with neither, the run last trained from this folder."""
     command = click.option(
         "--config", metavar="FILE", callback=_only_one, help="Use the run last trained from this config."

@@ -62,7 +62,7 @@ def submit(yes: bool, as_json: bool, **given: Any) -> None:
         say(f"Leaderboard: {_result(sent)} ({held_out})")
 
 
-def _confirm(record: "Submission", yes: bool) -> bool:
+def _confirm(record: Submission, yes: bool) -> bool:
     lines = {
         "File": f"{record.file} ({record.rows:,} rows, checked)",
         "Held out": "no score" if record.score is None else f"{record.metric} {figure(record.score)}",
@@ -108,7 +108,7 @@ def runs(refresh: bool, as_json: bool) -> None:
             say(one_line(f"Kaggle's scorer refused {sent.folder}: {sent.error}."))
 
 
-def _result(sent: "Submission") -> str:
+def _result(sent: Submission) -> str:
     if sent.public_score is not None:
         return str(sent.public_score)
     return "not published" if sent.status == "complete" else sent.status

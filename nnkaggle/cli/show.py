@@ -12,7 +12,7 @@ MOST_COLUMNS = 12
 MOST_ROWS = 100
 
 
-def run(run: "Run") -> None:
+def run(run: Run) -> None:
     scores, weights = run.scores, run.named_weights
     if weights is not None:
         shown = (
@@ -34,7 +34,7 @@ def run(run: "Run") -> None:
     say(f"Weights:    {one_line(run.weights)}")
 
 
-def evaluation(result: "Evaluation") -> None:
+def evaluation(result: Evaluation) -> None:
     _score(result)
     if result.fold_scores:
         say("By fold: " + " ".join(map(figure, result.fold_scores)))
@@ -45,14 +45,14 @@ def evaluation(result: "Evaluation") -> None:
             _classes(target)
 
 
-def _score(result: "Evaluation") -> None:
+def _score(result: Evaluation) -> None:
     name = f"Held-out {result.metric}" if result.held_out else f"NOT held out: {result.metric}"
     low, high = map(figure, result.interval)
     say(f"{name}: {figure(result.score)} (constant-guess baseline {figure(result.baseline)})")
     say(f"  95% interval {low} to {high}; {result.rows:,} rows, {one_line(result.method)}")
 
 
-def _classes(target: "TargetFigures") -> None:
+def _classes(target: TargetFigures) -> None:
     names = [row.label for row in target.classes]
     if len(names) <= MOST_COLUMNS:
         say("\nConfusion matrix (true by row, predicted by column):")

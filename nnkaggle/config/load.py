@@ -15,8 +15,8 @@ from nnkaggle.errors import ConfigError, nearest, quoted
 from nnkaggle.files import StrPath
 from nnkaggle.listener import Listener
 
-Settings = Mapping[str, Any] | Sequence[str]  # {"model.hidden": 12} or ["model.hidden=12"]
-ConfigSource = StrPath | Mapping[str, Any]
+type Settings = Mapping[str, Any] | Sequence[str]  # {"model.hidden": 12} or ["model.hidden=12"]
+type ConfigSource = StrPath | Mapping[str, Any]
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel carries configs/ inside the package; a checkout has it one level up.

@@ -96,7 +96,7 @@ def _scalar(value: Any, kind: Any, key: str) -> Any:
         if isinstance(value, float) and not math.isfinite(value):
             raise ValueError
         return msgspec.convert(value, kind, strict=False)
-    except (ValueError, msgspec.ValidationError):
+    except ValueError, msgspec.ValidationError:
         wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "one name or text"}[base]
         meta = get_args(kind)[1] if base is not kind else None
         words = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}

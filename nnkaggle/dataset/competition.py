@@ -35,7 +35,7 @@ class Frames:
     sample: pd.DataFrame | None = None
 
 
-Data = StrPath | Frames
+type Data = StrPath | Frames
 
 
 @dataclass

@@ -20,7 +20,7 @@ _ZONE_NAME = re.compile(
 _TWELVE_HOURS = re.compile(r"(?i) (0?\d|1[0-2])(:[\d:.]+)\s?([ap])m$")
 DAY = 86_400
 
-PARTS: dict[str, Callable[[pd.DatetimeIndex], "pd.Index[int] | pd.Index[float]"]] = {
+PARTS: dict[str, Callable[[pd.DatetimeIndex], pd.Index[int] | pd.Index[float]]] = {
     "year": lambda when: when.year,
     "month": lambda when: when.month,
     "day": lambda when: when.day,
@@ -85,6 +85,6 @@ def _year_first(text: str, order: str | None) -> str:
     return f"{year}-{month:0>2}-{day or '1':0>2}{clock or ''}"
 
 
-def _seconds(when: "pd.Series[pd.Timestamp]") -> Array:
+def _seconds(when: pd.Series[pd.Timestamp]) -> Array:
     stamps = when.dt.tz_localize(None).to_numpy().astype("datetime64[s]")
     return np.where(np.isnat(stamps), np.nan, stamps.astype("int64"))

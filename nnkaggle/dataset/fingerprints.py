@@ -28,14 +28,14 @@ class Fingerprints(msgspec.Struct):
             raise ValueError("the row fingerprints have the wrong shape")
 
     @classmethod
-    def of(cls, tables: list[Table], used: list[str], other: list[str], ids: list[str]) -> "Fingerprints":
+    def of(cls, tables: list[Table], used: list[str], other: list[str], ids: list[str]) -> Fingerprints:
         hashes = [
             np.concatenate([_hash_rows(table, columns, precision) for table in tables])
             for columns, precision in ((used, np.float32), (other, np.float32), (ids, np.float64))
         ]
         return cls(used, other, ids, hashes[0], hashes[1].astype(np.uint32), hashes[2].astype(np.uint32))
 
-    def take(self, rows: Array) -> "Fingerprints":
+    def take(self, rows: Array) -> Fingerprints:
         return msgspec.structs.replace(self, used=self.used[rows], other=self.other[rows], ids=self.ids[rows])
 
     def found_in(self, table: Table) -> Array:

@@ -14,7 +14,7 @@ from nnkaggle.errors import DataError, quoted
 HEAD_LINES = 100
 TITLE_LINES = 30
 
-Record = tuple[range, list[str]]  # the lines it spans, from 0, and its cells
+type Record = tuple[range, list[str]]  # the lines it spans, from 0, and its cells
 
 
 @dataclass(frozen=True)

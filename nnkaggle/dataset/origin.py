@@ -19,5 +19,5 @@ class Origin(msgspec.Struct):
 def read_origin(folder: str | Path | None) -> Origin | None:
     try:
         return msgspec.json.decode(Path(folder or "", ORIGIN_FILE).read_bytes(), type=Origin) if folder else None
-    except (OSError, msgspec.MsgspecError):
+    except OSError, msgspec.MsgspecError:
         return None

@@ -28,8 +28,8 @@ BLOCK_CHARACTERS = 2**23
 GLANCE_CHARACTERS = 2**15
 TOTALS = re.compile(r"(?i)\W*((grand |sub)?totals?|sum|summe|gesamt|average|mean)\W*")
 FILLER = ' \t"\x1a\xa0`'  # with the separator, all that an empty row may hold
-TableSource = StrPath | Source | pd.DataFrame
-Cells = tuple[dict[int, Array], Array]  # a block's columns by their place, and its line numbers
+type TableSource = StrPath | Source | pd.DataFrame
+type Cells = tuple[dict[int, Array], Array]  # a block's columns by their place, and its line numbers
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ class Reader:
                     keep = np.flatnonzero([record != header and record.lstrip(filler) != "" for record in records])
                     lines, done = done + 1 + starts[keep], done + len(block)
                     if len(wrong := np.flatnonzero(widths[keep] != layout.width)):
-                        raise self._wrong_width(lines[wrong[0]], widths[keep][wrong[0]], layout.width)
+                        raise self._wrong_width(int(lines[wrong[0]]), widths[keep][wrong[0]], layout.width)
                     text = "".join([records[i] for i in keep.tolist()])
                 if text:
                     label, cut, _ = text[text.rfind("\n", 0, -1) + 1 :].partition(layout.separator)
@@ -239,12 +239,12 @@ class Reader:
             ) from None
 
 
-def _cells(column: "pd.Series[str]", as_text: bool) -> Array:
+def _cells(column: pd.Series[str], as_text: bool) -> Array:
     """float64 with NaN for blanks, or objects that are all str."""
     if not as_text and column.dtype.kind in "iuf":
         return column.to_numpy(np.float64, na_value=np.nan)
     if column.dtype == bool:
-        return np.array(["False", "True"], dtype=object).take(column.to_numpy(np.intp))
+        return np.where(column, "True", "False").astype(object)
     cells = column.to_numpy(object)
     if pd.api.types.infer_dtype(cells, skipna=False) == "string":
         return cells

@@ -34,10 +34,10 @@ class Text(NamedTuple):
     values: Array
 
     @classmethod
-    def of(cls, cells: Array) -> "Text":
+    def of(cls, cells: Array) -> Text:
         return cls(*pd.factorize(cells, use_na_sentinel=False))
 
-    def map(self, change: Callable[[str], str]) -> "Text":
+    def map(self, change: Callable[[str], str]) -> Text:
         changed = np.array([change(value) for value in self.values], dtype=object)
         if (changed == self.values).all():
             return self
@@ -74,7 +74,7 @@ class Table:
         return len(self.lines)
 
     @classmethod
-    def joined(cls, blocks: Sequence["Table"]) -> "Table":
+    def joined(cls, blocks: Sequence[Table]) -> Table:
         """Empties the blocks as it goes, so the rows are never held twice."""
         first = blocks[0]
         if len(blocks) == 1:

@@ -19,7 +19,7 @@ class Vocabulary(msgspec.Struct, dict=True):
     values: list[str]
 
     @classmethod
-    def of(cls, *texts: Text) -> "Vocabulary":
+    def of(cls, *texts: Text) -> Vocabulary:
         """In order of appearance. Spellings of one word (male, Male) are one value, spelled the commonest way."""
         commonest: dict[str, tuple[int, str]] = {}
         for text in texts:

@@ -22,7 +22,7 @@ class Habits(msgspec.Struct):
     few_valued: list[str]
 
     @classmethod
-    def of(cls, plan: Plan, lexicon: Lexicon, values: Values) -> "Habits":
+    def of(cls, plan: Plan, lexicon: Lexicon, values: Values) -> Habits:
         whole = [name for name, numbers in values.numbers.items() if not np.isnan(numbers).any()]
         few = [name for name, known in lexicon.values.items() if is_few(len(known.values), values.rows)]
         return cls(whole, [name for name in few if not plan.spec(name).date])

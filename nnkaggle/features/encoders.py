@@ -33,7 +33,7 @@ class Numeric(Encoder, tag="number"):
     flag: bool
 
     @classmethod
-    def fit(cls, name: str, rows: Rows, scale: bool, ramps: int, rng: np.random.Generator) -> "Numeric":
+    def fit(cls, name: str, rows: Rows, scale: bool, ramps: int, rng: np.random.Generator) -> Numeric:
         numbers = rows.number(name)
         known = numbers[~np.isnan(numbers)]
         ordered = np.sort(known[:: 1 + len(known) // SAMPLE])
@@ -73,7 +73,7 @@ class Binned(Encoder, tag="bins"):
     blank: list[float]
 
     @classmethod
-    def fit(cls, name: str, rows: Rows, blank: list[float]) -> "Binned":
+    def fit(cls, name: str, rows: Rows, blank: list[float]) -> Binned:
         rows.bin(name)
         edges = rows.learned.edges[name].tolist()
         return cls(name, edges, blank or [1 / (len(edges) + 1)] * (len(edges) + 1))
@@ -95,7 +95,7 @@ class OneHot(Encoder, tag="one_hot"):
     other: bool
 
     @classmethod
-    def fit(cls, name: str, rows: Rows, top: int, other: bool) -> "OneHot":
+    def fit(cls, name: str, rows: Rows, top: int, other: bool) -> OneHot:
         return cls(name, _commonest(rows.key(name), top), other)
 
     def pieces(self, rows: Rows) -> Iterator[Piece]:
@@ -114,7 +114,7 @@ class WordFlags(Encoder, tag="words"):
     keys: Array
 
     @classmethod
-    def fit(cls, name: str, rows: Rows, top: int) -> "WordFlags":
+    def fit(cls, name: str, rows: Rows, top: int) -> WordFlags:
         words = rows.words(name)
         return cls(name, np.sort(_commonest(words[words >= 0], top)))
 

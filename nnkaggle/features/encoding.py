@@ -24,7 +24,7 @@ class Encoding(msgspec.Struct):
     @classmethod
     def fit(
         cls, plan: Plan, values: Values, index: Array, targets: Array, centred: bool, rng: np.random.Generator
-    ) -> tuple["Encoding", Inputs]:
+    ) -> tuple[Encoding, Inputs]:
         """The encoding, and the training rows' own inputs, in which no row sees its own target."""
         encoding = cls([], Learned(), np.empty(0, dtype=np.float32))
         rows = Rows(plan, values, index, encoding.learned)

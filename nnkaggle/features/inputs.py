@@ -42,13 +42,13 @@ class Inputs:
         self._offset = np.array(offset, dtype=np.float32)[:, None]
         self._high = np.where(bounded, 1, np.inf).astype(np.float32)[:, None]
         self._low = np.where(bounded, 0, -np.inf).astype(np.float32)[:, None]
-        self._hot_column, self._hot_start, hot_width = np.array(hot, dtype=np.intp).reshape(-1, 3).T
+        self._hot_column, self._hot_start, _ = np.array(hot, dtype=np.intp).reshape(-1, 3).T
         # A code outside its one-hot is sent to a spare row past the end.
-        for column, start, width in zip(self._hot_column, self._hot_start, hot_width, strict=True):
+        for column, start, width in hot:
             code = columns[column]
             self._stored[:, column] = np.where((code >= 0) & (code < width), start + code, self.width)
 
-    def minus(self, means: Array) -> "Inputs":
+    def minus(self, means: Array) -> Inputs:
         """Centres the inputs, at no cost to `dense`: clip(x, low, high) - m = clip(x - m, low - m, high - m)."""
         if len(means):
             self._offset += means[:, None]

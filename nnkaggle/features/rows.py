@@ -83,7 +83,8 @@ class Rows:
         if isinstance(spec, Bins):
             return self.bin(name)
         if self.plan.use_as_key(name) == "number":
-            return np.nan_to_num(self.number(name).astype(np.float32) + 0, nan=np.inf).view(np.int32)
+            numbers: Array = np.nan_to_num(self.number(name).astype(np.float32) + 0, nan=np.inf)
+            return numbers.view(np.int32)
         codes: Array = self.values.codes[name][self.index]
         return codes
 

@@ -14,7 +14,7 @@ PARTS = 10  # a training row's target mean comes from the other nine
 OUTPUTS = 16  # with more classes or targets, only those that vary most get a mean
 SPREAD = 0.65  # the standard deviation of these inputs
 TREND_BINS = 32
-Found = dict[str, tuple[Array, Array]]  # an input by value, with an unseen one last; and by training row
+type Found = dict[str, tuple[Array, Array]]  # an input by value, with an unseen one last; and by training row
 
 
 class Statistics(Encoder, tag="statistics"):
@@ -24,7 +24,7 @@ class Statistics(Encoder, tag="statistics"):
     @classmethod
     def fit(
         cls, name: str, spec: Number | Category, rows: Rows, targets: Array, parts: Array
-    ) -> tuple["Statistics", list[Piece]]:
+    ) -> tuple[Statistics, list[Piece]]:
         """The encoder for new rows, and the training rows' own inputs. Those never see their own target."""
         keys, codes, counts = np.unique(rows.key(name), return_inverse=True, return_counts=True)
         found: Found = {}
@@ -39,7 +39,7 @@ class Statistics(Encoder, tag="statistics"):
         return cls._of(name, keys, found)
 
     @classmethod
-    def _of(cls, name: str, keys: Array, found: Found) -> tuple["Statistics", list[Piece]]:
+    def _of(cls, name: str, keys: Array, found: Found) -> tuple[Statistics, list[Piece]]:
         tables = [table for table, _ in found.values()]
         keys = keys.astype(np.int64) if found else np.empty(0, np.int64)
         lookup = Lookup(keys, np.array(tables, dtype=np.float32).reshape(len(found), len(keys) + 1).T.copy())

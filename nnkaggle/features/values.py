@@ -34,7 +34,7 @@ class Values:
     declared: dict[str, Array] = field(default_factory=dict)  # the codes of the values that a config lists
 
     @classmethod
-    def joined(cls, parts: list["Values"]) -> "Values":
+    def joined(cls, parts: list[Values]) -> Values:
         def join(tables: list[dict[str, Array]]) -> dict[str, Array]:
             return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
@@ -100,7 +100,7 @@ class Lexicon(msgspec.Struct):
     words: dict[str, Vocabulary] = {}
 
     @classmethod
-    def learn(cls, plan: Plan, tables: list[Table]) -> tuple["Lexicon", Values]:
+    def learn(cls, plan: Plan, tables: list[Table]) -> tuple[Lexicon, Values]:
         lexicon = cls()
         texts = [_texts(plan, table) for table in tables]
         declared = {}

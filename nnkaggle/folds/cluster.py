@@ -18,7 +18,8 @@ from nnkaggle import __version__
 from nnkaggle.deadline import within
 from nnkaggle.errors import ServiceError, quoted
 from nnkaggle.folds.fit import Fitted, Problem, fit
-from nnkaggle.folds.pool import Job, Progress, run_all
+from nnkaggle.folds.forks import Progress
+from nnkaggle.folds.pool import Job, run_all
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30  # to wait for a worker, when there is none
@@ -26,7 +27,7 @@ ATTEMPTS = 4  # if so many workers die under one fit, the fit is what kills them
 
 
 @contextmanager
-def connect(address: str, problem: Problem) -> Iterator["ClusterPool"]:
+def connect(address: str, problem: Problem) -> Iterator[ClusterPool]:
     with ExitStack() as undo:
         # Dask logs each fault that is handled here, often with a traceback.
         for log in map(logging.getLogger, ("distributed", "distributed.client")):
@@ -101,7 +102,7 @@ class ClusterPool:
                 time.sleep(0.01)
             fitted: Fitted | None = future.result() if future.done() else None
             return fitted
-        except (CancelledError, KilledWorker):
+        except CancelledError, KilledWorker:
             tick(0)  # raises again if the cancelling was ours
             return None
         finally:
@@ -123,7 +124,7 @@ class ClusterPool:
         ask, client = (pkgutil.resolve_name, "nnkaggle:__version__"), self.client
         try:
             version = client.run(*ask, workers=[worker])[worker] if worker else client.run_on_scheduler(*ask)
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             version = None
         if version != __version__:
             raise ServiceError(

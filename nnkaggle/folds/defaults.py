@@ -1,13 +1,11 @@
 """The training settings that a config leaves open, as rules on the table's size. docs/model.md gives the reasons."""
 
 import math
-from typing import TypeVar
 
 import msgspec
 
 from nnkaggle.config.schema import Adam, Config, Gd, Mlp
 
-Section = TypeVar("Section", bound=msgspec.Struct)
 FOLDS = 6  # shares out evenly among two, three or six cores
 
 
@@ -49,7 +47,7 @@ def _rounded(value: float) -> float:
     return float(f"{value:.2g}")
 
 
-def _filled(section: Section, **defaults: object) -> Section:
+def _filled[Section: msgspec.Struct](section: Section, **defaults: object) -> Section:
     return msgspec.structs.replace(
         section, **{key: value for key, value in defaults.items() if getattr(section, key) is None}
     )

@@ -7,16 +7,14 @@ import signal
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from multiprocessing.connection import wait
-from typing import Any, TypeVar
+from typing import Any
 
 from nnkaggle.errors import TrainingError
 
-Progress = Callable[[float], None]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+type Progress = Callable[[float], None]
 
 
-def run_forked(
+def run_forked[Item, Result](
     work: Callable[[Item, Progress], Result], items: Sequence[Item], workers: int, progress: Progress
 ) -> list[Result]:
     """The results, in the items' order. No worker outlives the call, or its parent."""
@@ -64,6 +62,6 @@ def run_forked(
                     if waiting:
                         orders[ready].send(waiting.pop())
                 progress(sum(done) / len(items))
-        except (EOFError, BrokenPipeError):
+        except EOFError, BrokenPipeError:
             raise TrainingError("A worker was killed, perhaps for want of memory. Lower --jobs.") from None
     return [results[i] for i in range(len(items))]

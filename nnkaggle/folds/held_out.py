@@ -27,7 +27,7 @@ class HeldOut:
     @classmethod
     def of_models(
         cls, problem: Problem, config: Config, splits: list[Split], models: list[FoldModel], jobs: int | None = None
-    ) -> "HeldOut":
+    ) -> HeldOut:
         plan = Plan(config.features)
 
         def predict(i: int, _: object) -> Array:
@@ -38,7 +38,7 @@ class HeldOut:
         return cls.gather(problem, splits, run_all(predict, range(len(splits)), threads(len(splits[0].held), jobs)))
 
     @classmethod
-    def gather(cls, problem: Problem, splits: list[Split], predictions: list[Array]) -> "HeldOut":
+    def gather(cls, problem: Problem, splits: list[Split], predictions: list[Array]) -> HeldOut:
         held = cls(problem, np.empty(0), [], [])
         for repeat in sorted({split.repeat for split in splits}):
             own = [i for i, split in enumerate(splits) if split.repeat == repeat]

@@ -6,19 +6,16 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
 from nnkaggle.config.schema import Adam, Config
 from nnkaggle.folds.fit import Fitted, Problem, fit
-from nnkaggle.folds.forks import run_forked
+from nnkaggle.folds.forks import Progress, run_forked
 from nnkaggle.folds.splits import Split
 
-Job = tuple[Config, Split]
-Progress = Callable[[float], None]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+type Job = tuple[Config, Split]
 THREADED_FROM = 2_000  # rows
 SMALL_CELLS = 1_000  # of a table whose fits are over before workers could start
 LARGE_ROWS = 250_000  # from here the steps are so long that threads are as fast as processes, in less memory
@@ -32,7 +29,7 @@ class Pool(Protocol):
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def threads(rows: int, jobs: int | None) -> int:
@@ -59,7 +56,7 @@ class LocalPool:
         return run(lambda job, tick: fit(self.problem, *job, tick), jobs, workers, progress)
 
 
-def run_all(
+def run_all[Item, Result](
     work: Callable[[Item, Progress], Result], items: Sequence[Item], workers: int, progress: Progress = lambda _: None
 ) -> list[Result]:
     done, stopped = [0.0] * len(items), threading.Event()

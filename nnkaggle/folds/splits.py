@@ -70,17 +70,18 @@ def _assign(validation: Validation, strata: Array, units: Array | None, rng: np.
     )
     order = rng.permutation(len(size)) if validation.group is not None and validation.shuffle else np.arange(len(size))
     if validation.group is not None and not held:
-        return _balance(size, order, folds)[unit]
+        return np.asarray(_balance(size, order, folds)[unit])
     before = np.empty(len(size), dtype=np.int64)
     before[order] = np.cumsum(size[order]) - size[order]
     if held:
-        return np.where(before >= min(count - held, before.max()), 0, NEVER_SCORED)[unit]
+        last: Array = before[unit] >= min(count - held, int(before.max()))
+        return np.where(last, 0, NEVER_SCORED)
     # Forward in time, the earliest stretch is only ever trained on.
     stretches = folds + (validation.time is not None)
     stretch = before * stretches // count
     if len(np.unique(stretch)) < stretches:  # a few times hold most of the rows
         stretch = order * stretches // len(order)
-    return np.asarray(stretch - (validation.time is not None))[unit]
+    return np.asarray(stretch[unit] - (validation.time is not None))
 
 
 def _balance(size: Array, order: Array, folds: int) -> Array:

@@ -25,7 +25,7 @@ LOOKED_AT = 1_000  # cells enough to tell a column's kind
 SEPARATORS = "/_-|: "
 DATE_PARTS = ("year", "month", "day", "weekday", "hour", "minute", "time")
 _AMOUNT = re.compile(r"-?\d[\d,]*\.?\d* ?(%|[^\W\d]{0,8})")
-Source = dict[str, Any]  # a feature's keys that say where its values come from
+type Source = dict[str, Any]  # a feature's keys that say where its values come from
 
 
 @dataclass

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from nnkaggle.deadline import within
 from nnkaggle.errors import ServiceError, needs_extra
@@ -28,7 +28,6 @@ SIGN_IN = (
 
 _ONE_AT_A_TIME = threading.Lock()  # signing in swaps the process's streams
 
-T = TypeVar("T")
 Status = Literal["unconfirmed", "pending", "complete", "error"]  # the first is ours: no answer came
 
 
@@ -148,7 +147,7 @@ class Kaggle:
             setattr(request, name, value)
         return self._bounded(action, lambda: getattr(self.service, route)(request))
 
-    def _bounded(self, action: str, work: Callable[[], T], blocks: int = 1, advise: bool = True) -> T:
+    def _bounded[T](self, action: str, work: Callable[[], T], blocks: int = 1, advise: bool = True) -> T:
         try:
             return within(TIMEOUT * blocks, work)
         except ModuleNotFoundError:

@@ -84,7 +84,7 @@ def submissions(slug: str | None = None) -> list[Submission]:
     for path in FOLDER.glob(f"*/{RECORD}"):
         try:
             record = msgspec.json.decode(path.read_bytes(), type=Submission)
-        except (OSError, msgspec.MsgspecError):
+        except OSError, msgspec.MsgspecError:
             raise RunError(f"{path} is damaged. Move its folder out of {FOLDER}.") from None
         record.folder = path.parent.as_posix()
         if slug is None or record.competition.lower() == slug.lower():

@@ -9,7 +9,7 @@ from nnkaggle.arrays import Array, rows_of
 from nnkaggle.features.inputs import Inputs
 from nnkaggle.network.net import Layers, Net
 
-Report = Callable[[float, float, Array], None]
+type Report = Callable[[float, float, Array], None]
 KEPT_CELLS = 2**24  # the expanded inputs are kept up to this size, and made anew on each pass above it
 EXACT_UP_TO = 10**7  # rows times parameters
 LEAST_SCALE = 0.1

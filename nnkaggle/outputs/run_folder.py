@@ -35,7 +35,7 @@ def read_scores(folder: Path) -> Scores | None:
     """None where a weights file stands alone."""
     try:
         return msgspec.json.decode((folder / SCORES).read_bytes(), type=Scores)
-    except (OSError, msgspec.MsgspecError):
+    except OSError, msgspec.MsgspecError:
         return None
 
 

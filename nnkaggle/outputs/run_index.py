@@ -44,7 +44,7 @@ def known_runs() -> list[RunEntry]:
     for path in RUNS.glob("*.json"):
         try:
             entries.append(msgspec.json.decode(path.read_bytes(), type=RunEntry))
-        except (OSError, msgspec.MsgspecError):
+        except OSError, msgspec.MsgspecError:
             raise RunError(f"{path} is damaged. Delete it, and name the run with --weights.") from None
     return sorted(entries, key=lambda entry: -entry.trained_at)
 

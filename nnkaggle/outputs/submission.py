@@ -1,7 +1,6 @@
 """The submission's form, learned from the sample, and predictions put into that form."""
 
 import itertools
-import os
 import re
 from collections.abc import Callable
 from typing import Literal
@@ -69,7 +68,7 @@ class Form(msgspec.Struct):
         values.insert(self.id_place, ids)
         return values
 
-    def probabilities(self, task: Task) -> "Form":
+    def probabilities(self, task: Task) -> Form:
         """The one layout for blending: the id, then a column for each class, or else for each target."""
         id_name = self.header[self.id_place]
         if task.kind == "regression" or len(task.targets) > 1:
@@ -150,10 +149,15 @@ def _as_in_sample(labels: list[str], shown: set[str], where: str, listener: List
     return spelled
 
 
+def _shared_start(names: list[str]) -> int:
+    places = zip(*names, strict=False)
+    return sum(1 for _ in itertools.takewhile(lambda letters: len(set(letters)) == 1, places))
+
+
 def _class_order(task: Task, asked: list[str], sample_name: str) -> list[int]:
     """Columns are named by the label, perhaps between a shared prefix and suffix, or with other punctuation."""
     labels = task.labels[0]
-    prefix, suffix = (len(os.path.commonprefix([name[::step] for name in asked])) for step in (1, -1))
+    prefix, suffix = _shared_start(asked), _shared_start([name[::-1] for name in asked])
     for respell in (str, lambda text: re.sub(r"[\W_]+", "_", text).strip("_")):
         vocabulary = Vocabulary([respell(label) for label in labels])
         for end, start in itertools.product(range(min(suffix, 40) + 1), range(min(prefix, 80) + 1)):

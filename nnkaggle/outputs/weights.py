@@ -59,11 +59,11 @@ def load_weights(path: Path) -> Trained:
             unpacked = sum(member.file_size for member in archive.infolist())
             refuse_bomb(str(path), unpacked, path.stat().st_size, limits.WEIGHTS_BYTES)
             return _read(archive, path)
-    except (RunError, MemoryError):
+    except RunError, MemoryError:
         raise
     except FileNotFoundError:
         raise RunError(f"{path} does not exist. Train first, or name another file with --weights.") from None
-    except (zipfile.BadZipFile, EOFError, zlib.error):
+    except zipfile.BadZipFile, EOFError, zlib.error:
         raise RunError(f"{path} is cut short, damaged or not an nnkaggle weights file. Copy it again.") from None
     except Exception as fault:  # whatever a file's contents set off, it is that file's fault
         reason = " ".join(str(fault).split())[:200].rstrip(".")

@@ -113,13 +113,16 @@ def _mistakes(target: TargetFigures) -> list[tuple[str, str, int]]:
     np.fill_diagonal(wrong, 0)
     places = zip(*np.divmod(np.argsort(-wrong, axis=None, kind="stable")[:10], len(wrong)), strict=True)
     names = [f"{row.label} (no.\xa0{i + 1})" for i, row in enumerate(target.classes)]
-    return [(names[i], names[j], wrong[i, j]) for i, j in places if wrong[i, j]]
+    return [(names[i], names[j], int(wrong[i, j])) for i, j in places if wrong[i, j]]
 
 
 def _largest(weights: pd.DataFrame) -> pd.DataFrame:
     """In the model's order. With many outputs, the largest single weights, each named by its input and output."""
     if weights.shape[1] > WEIGHT_OUTPUTS:
         flat = np.argsort(-np.abs(weights.to_numpy()), axis=None, kind="stable")[:WEIGHT_ROWS]
-        names = [f"{weights.index[i]} → {weights.columns[j]}" for i, j in (divmod(k, weights.shape[1]) for k in flat)]
+        names = [
+            f"{weights.index[i]} → {weights.columns[j]}"
+            for i, j in (divmod(k, weights.shape[1]) for k in flat.tolist())
+        ]
         return pd.DataFrame({"weight": weights.to_numpy().ravel()[flat]}, names)
     return weights.iloc[np.sort(np.argsort(-np.abs(weights.to_numpy()).max(1), kind="stable")[:WEIGHT_ROWS])]

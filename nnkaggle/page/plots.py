@@ -19,7 +19,7 @@ from nnkaggle.task.evaluation import Evaluation
 BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8a8f98"
 POINTS = 1000  # more would only make the page heavy
 OUTLIERS = 10  # residuals that are drawn however the rest are sampled
-Series = tuple[str, Array, Array, Array]  # a name, and for each row: is it so, the chance given, the weight
+type Series = tuple[str, Array, Array, Array]  # a name, and for each row: is it so, the chance given, the weight
 
 
 @contextmanager

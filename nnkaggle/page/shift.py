@@ -54,7 +54,8 @@ def _by_decile(train: Array, test: Array, days: bool) -> tuple[Array, Array, Cal
     edges = np.unique(known[np.linspace(0, len(known) - 1, 11).astype(np.intp)]) if len(known) else np.zeros(1)
 
     def groups(numbers: Array) -> Array:
-        return np.where(np.isnan(numbers), 0, 1 + edges.searchsorted(numbers) + edges.searchsorted(numbers, "right"))
+        places: Array = edges.searchsorted(numbers) + edges.searchsorted(numbers, "right")
+        return np.where(np.isnan(numbers), 0, 1 + places)
 
     def describe(group: int) -> str:
         ends = [str(np.datetime64(int(edge // 1), "D")) if days else f"{edge:g}" for edge in edges]

@@ -20,7 +20,7 @@ class Rematch(msgspec.Struct):
     noise: float  # chance gives a larger gain one time in twenty
 
     @classmethod
-    def of(cls, start: Evaluation, best: Evaluation, sign: int, repeats: int) -> "Rematch":
+    def of(cls, start: Evaluation, best: Evaluation, sign: int, repeats: int) -> Rematch:
         """A one-sided paired t-test on the folds. Repeats reuse the same rows, so they do not count as more folds."""
         from scipy.special import stdtrit
 

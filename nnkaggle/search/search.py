@@ -17,9 +17,9 @@ from nnkaggle.config.schema import Config
 from nnkaggle.errors import ConfigError, TrainingError
 from nnkaggle.files import write_text
 from nnkaggle.folds.fit import Fitted, Problem, settle
-from nnkaggle.folds.forks import run_forked
+from nnkaggle.folds.forks import Progress, run_forked
 from nnkaggle.folds.held_out import HeldOut
-from nnkaggle.folds.pool import Pool, Progress, may_fork, run_all
+from nnkaggle.folds.pool import Pool, may_fork, run_all
 from nnkaggle.folds.splits import Split
 from nnkaggle.listener import Listener
 from nnkaggle.search.space import Choice, choice_of

@@ -10,7 +10,7 @@ from nnkaggle.config.load import as_plain, load_config
 from nnkaggle.config.schema import Adam, Config, Gd, Mlp, Range
 from nnkaggle.errors import ConfigError
 
-Choice = dict[str, Any]  # by dotted key: a number, or YAML text as `--set` takes it
+type Choice = dict[str, Any]  # by dotted key: a number, or YAML text as `--set` takes it
 # Any other key would change the rows, the folds or how a column is read, and trials could not be compared.
 FEATURE_KEYS = ("ramps", "scale", "top", "other", "quantiles", "count", "target_mean")
 
@@ -80,7 +80,7 @@ def distributions(config: Config, ranges: dict[str, Range]) -> dict[str, BaseDis
 
 def choice_of(config: Config, space: dict[str, BaseDistribution]) -> Choice:
     """Where the config itself lies in the space; nothing if it lies outside."""
-    plain, choice = as_plain(config), Choice()
+    plain, choice = as_plain(config), {}
     for key, span in space.items():
         section, _, name = key.partition(".")
         value = plain[section].get(name)

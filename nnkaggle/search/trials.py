@@ -34,7 +34,7 @@ class Record(msgspec.Struct):
     seconds: float = 0.0
 
     @classmethod
-    def read(cls, path: Path) -> "Record | None":
+    def read(cls, path: Path) -> Record | None:
         try:
             return msgspec.json.decode(path.read_bytes(), type=cls) if path.exists() else None
         except msgspec.MsgspecError:

@@ -64,7 +64,7 @@ class Scored(msgspec.Struct):
     labels: Array | None
 
     @classmethod
-    def by_rule(cls, task: Task, rule: Rule, predictions: Array, truth: Array, weight: Array) -> "Scored":
+    def by_rule(cls, task: Task, rule: Rule, predictions: Array, truth: Array, weight: Array) -> Scored:
         labels = None if task.kind == "regression" else decisions.labels(task, rule, predictions)
         return cls(truth, weight, decisions.answers(task, rule, predictions), labels)
 

@@ -61,7 +61,7 @@ def _describe(folder: Path, sent: list[Submission]) -> ListedRun:
             run.public_score = next(scores, None)
             run.status = "stale"
             stored.refuse_changed_data()
-        except (RunError, DataError):
+        except RunError, DataError:
             return run
     run.status, run.score = "synthetic" if stored.trained.synthetic else "ok", stored.trained.evaluation.score
     return run

@@ -43,7 +43,7 @@ class Stored:
     trained: Trained
 
     @classmethod
-    def load(cls, weights: Path) -> "Stored":
+    def load(cls, weights: Path) -> Stored:
         return cls(weights, load_weights(weights))
 
     @property

@@ -47,7 +47,7 @@ class Tuned:
     best_settings: dict[str, Any]  # none if no trial beat the start
     rematch: Rematch | None  # None if no trial beat the start, or the best one failed on the fresh folds
     improved: bool  # the output has the best settings; otherwise it is the starting config
-    trials: list["Trial"]
+    trials: list[Trial]
     notices: list[str]
 
     def summary(self) -> list[str]:
@@ -170,7 +170,7 @@ def _fresh_folds(prepared: Prepared) -> tuple[Config, list[Split]]:
         return reseeded, replace(prepared, config=reseeded).splits()
 
 
-def _rematch(search: "Search", fresh: Config, splits: list[Split]) -> Rematch | None:
+def _rematch(search: Search, fresh: Config, splits: list[Split]) -> Rematch | None:
     sides = [
         msgspec.structs.replace(search.config_for(settings), seed=fresh.seed, validation=fresh.validation)
         for settings in ({}, search.best.settings)

@@ -19,7 +19,7 @@ from nnkaggle.outputs import csv_text
 from nnkaggle.outputs.submission import Form
 from nnkaggle.outputs.trained import Trained
 
-Block = tuple[Array, Array]  # ids and their predictions
+type Block = tuple[Array, Array]  # ids and their predictions
 
 
 def read_blocks(
