@@ -11,7 +11,7 @@ train, test, submission = (pd.read_csv(Path(folder, f"{name}.csv")) for name in 
 table = pd.concat([train, test], ignore_index=True)[test.columns]
 for name in table.filter(regex="(?i)date"):
     moment = pd.to_datetime(table.pop(name)).dt
-    table[["year", "month", "weekday", "hour"]] = np.c_[moment.year, moment.month, moment.dayofweek, moment.hour]
+    table[["year", "month", "weekday", "hour"]] = np.c_[moment.year, moment.month, moment.day_of_week, moment.hour]
 table = table.drop(columns=test.columns[0], errors="ignore")
 worded = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
 table[worded] = table[worded].astype(object).fillna("missing").astype(str).astype("category")
