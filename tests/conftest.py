@@ -1,6 +1,7 @@
 """Every test runs in an empty working directory, and drives the product as a user would."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ from nnkaggle.dataset.competition import SYNTHETIC_MARKER
 from nnkaggle.dataset.synthetic import write_synthetic
 
 COMPETITIONS = os.environ.get("NNKAGGLE_COMPETITIONS") and Path(os.environ["NNKAGGLE_COMPETITIONS"]).resolve()
+
+# A shell's background job starts with Ctrl-C ignored, and so would every process that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
