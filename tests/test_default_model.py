@@ -9,6 +9,7 @@ import made_up
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import nnkaggle
@@ -37,6 +38,14 @@ def noise(seed, classes):
 )
 def test_pure_noise_scores_no_better_than_chance(metric, classes, ceiling, settings):
     assert np.mean([train(noise(seed, classes), metric, **settings).score for seed in range(12)]) < ceiling
+
+
+def test_ten_classes_get_twice_the_epochs_of_nine():
+    def epochs(classes):
+        run = train(noise(0, classes).astype({"y": str}), "log_loss")
+        return yaml.safe_load(run.submission.with_name("config.yaml").read_text())["optimizer"]["epochs"]
+
+    assert (epochs(9), epochs(10)) == (36, 72)
 
 
 def test_a_fold_stops_where_the_others_say():

@@ -111,7 +111,7 @@ def test_the_docs_list_the_default_space():
     from nnkaggle.folds.defaults import with_defaults
     from nnkaggle.search.space import default_ranges
 
-    starts = [with_defaults(load_config({"optimizer": {"type": name}}), 500) for name in ("adam", "gd", "tnc")]
+    starts = [with_defaults(load_config({"optimizer": {"type": name}}), 500, 0) for name in ("adam", "gd", "tnc")]
     text = (Path(__file__).parents[1] / "docs/tune.md").read_text(encoding="utf-8")
     documented = re.findall(r"^\| `((?:model|optimizer)\.\w+)`", text, re.M)
     assert set(documented) == {key for start in starts for key in default_ranges(start)}

@@ -9,17 +9,18 @@ from nnkaggle.config.schema import Adam, Config, Gd, Mlp
 FOLDS = 6  # shares out evenly among two, three or six cores
 
 
-def with_defaults(config: Config, rows: int) -> Config:
+def with_defaults(config: Config, rows: int, classes: int) -> Config:
     model, optimizer, validation = config.model, config.optimizer, config.validation
     size, breadth = rows / 6000, max(len(config.features), 4) / 15  # both are 1 for a middling table
     if isinstance(model, Mlp):
         model = _filled(model, input_scale=config.scales_inputs)
     if isinstance(optimizer, Adam):
         hidden, scaled = isinstance(model, Mlp), config.scales_inputs
+        passes = 60 if not scaled else 36 if classes >= 10 and rows < 20_000 else 18  # each class is seen seldom
         optimizer = _filled(
             optimizer,
             learning_rate=_rounded((0.01 if scaled else 0.03) / math.sqrt(breadth)),
-            epochs=max(3, round((18 if scaled else 60) * size**-0.3)),
+            epochs=max(3, round(passes * size**-0.3)),
             batch_size=min(max(round(2 * math.sqrt(rows)), 32), 1024),
             weight_decay=_rounded((0.5 if scaled else 0.02) * size**-0.3),
             dropout=0.3 if scaled else 0.0 if hidden else None,

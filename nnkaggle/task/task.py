@@ -36,6 +36,11 @@ class Task(msgspec.Struct):
     def width(self) -> int:
         return len(self.labels[0]) if self.kind in ("multiclass", "ordinal") else len(self.targets)
 
+    @property
+    def classes(self) -> int:
+        """Of a multi-class task; else 0."""
+        return self.width if self.kind == "multiclass" else 0
+
     def describe(self) -> str:
         if self.kind == "regression":
             return "regression" if self.width == 1 else f"regression of {self.width} targets"

@@ -63,7 +63,7 @@ def with_data(config: Config, data: Data | None) -> tuple[Config, Frames | None]
 def prepare(config: Config, frames: Frames | None, listener: Listener) -> Prepared:
     completed = complete(config, frames, listener)
     competition, train, task = completed.competition, completed.train, completed.task
-    config = with_defaults(completed.config, len(train))
+    config = with_defaults(completed.config, len(train), task.classes)
     dataset, plan = config.dataset, Plan(config.features)
     train_id = None if dataset.id is None else competition.train.columns.find(dataset.id)
     used, id_columns = plan.columns(), [] if train_id is None else [train_id]

@@ -97,7 +97,7 @@ def tune(
     distributions = space.distributions(unfilled, given.tune or space.default_ranges(prepared.config))
 
     def config_for(choice: Mapping[str, Any]) -> Config:
-        chosen = with_defaults(space.changed(unfilled, choice), rows)
+        chosen = with_defaults(space.changed(unfilled, choice), rows, problem.task.classes)
         refuse_ignored_keys(chosen, problem.task)
         return chosen
 
